@@ -29,6 +29,12 @@ def _run(context: Any, option: Any, text: str | None) -> slice | None:
     return run
 
 
+def _header(_context: Any, _option: Any, text: str | None) -> int | None:
+    if text is not None and not re.fullmatch(r"(?i)none|[0-9]{1,18}", text):
+        raise click.BadParameter(f"expected a line's number, such as 1, or none; got {text!r}.")
+    return None if text is None else text.isdigit() and int(text)
+
+
 def _chart_path(_context: Any, _option: Any, path: Path | None) -> Path | None:
     if path is not None and path.suffix.lower() not in _CHART_SUFFIXES:
         raise click.BadParameter(f"the name must end in one of {', '.join(_CHART_SUFFIXES)}.")
@@ -64,6 +70,14 @@ def _hint(name: str) -> Callable[[Command], Command]:
 @click.option("--part", help="One of several sets in the file, such as 'attack'.")
 @click.option("--n-traces", type=int, help="Use only the first traces.")
 @click.option("--transpose/--no-transpose", default=None, help="Whether each trace is a column.")
+@click.option(
+    "--blank",
+    type=click.Choice(["skip", "keep"], case_sensitive=False),
+    help="What to do with traces of nothing but zeros. By default they are refused.",
+)
+@click.option("--separator", metavar="MARK", help="Between a table's cells: ';', 'tab', 'space'...")
+@click.option("--decimal", type=click.Choice([".", ","]), help="A table's decimal mark.")
+@click.option("--header", callback=_header, metavar="LINE", help="The header's line, or 'none'.")
 @click.option("--memory-mb", default=512, help="The memory budget.", show_default=True)
 @click.option(
     "--chart",
@@ -88,9 +102,16 @@ def assess(
     from .. import assessment
     from ..traces import open_traces
 
+    if max_shift is not None and align is None:
+        raise click.UsageError("--max-shift needs --align, to say which samples to align on.")
+    if order != 1 and test in ("bivariate", "snr"):
+        raise click.UsageError(f"--order is for a t-test or CPA; --test {test} has none to choose.")
     try:
-        traces = open_traces(file, **hints)
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as notes:
+            traces = open_traces(file, **hints)
         click.echo(traces)
+        for note in notes:
+            click.echo(_in_options(str(note.message)))
         if align is not None:
             traces = traces.align(align, max_shift=max_shift)
         if window is not None:
@@ -130,11 +151,13 @@ def _in_options(message: str) -> str:
     message = re.sub(r"slice\((\d+), (?:(\d+)|None)\)", r"\1:\2", message)
     message = message.replace("transpose=True", "--transpose")
     message = message.replace("transpose=False", "--no-transpose")
+    message = message.replace("header=False", "--header none")
     message = message.replace("Tell open_traces", "Say").replace(
         "raise memory_mb", "raise --memory-mb"
     )
     message = message.replace(" to open_traces or to traces.with_metadata", "")
     keywords = "samples|plaintexts|ciphertexts|keys|groups|fixed_plaintext|part|n_traces|memory_mb"
+    keywords += "|blank|separator|decimal|header"
     return re.sub(
         rf"\b({keywords})=(['\d]?)",
         lambda match: f"--{match[1].replace('_', '-')} {match[2]}".rstrip(),

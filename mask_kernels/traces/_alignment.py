@@ -10,6 +10,7 @@ from scipy import fft
 
 from .._checks import whole_number
 from .._runtime import progress
+from ._metadata import refuse_masked
 from ._samples import Samples
 from ._stored import Stored
 
@@ -29,6 +30,7 @@ class Aligned(Stored):
             reference = whole_number(reference, "reference", 0, len(samples) - 1)
             pattern = samples[reference, start:stop].astype(float)
         elif np.shape(reference) == (self.width,):
+            refuse_masked(reference[start:stop], "reference's samples")
             pattern, reference = np.asarray(reference, float)[start:stop], "a given trace"
         else:
             raise ValueError(

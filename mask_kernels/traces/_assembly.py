@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._blank import Written
 from ._formats import Part
 from ._metadata import ROLES, is_one_key, per_trace
 from ._names import folded, role_of
@@ -56,6 +57,7 @@ def assemble(
     n_traces: int | None,
     transpose: bool,
     label: str,
+    refuse_blanks: bool,
 ) -> Traces:
     """Join `parts`. `places` holds the hints, and `supplied` the roles given as values."""
     done: list[_Sorted] = []
@@ -65,7 +67,8 @@ def assemble(
         if remaining is not None and (remaining := remaining - done[-1].count) == 0:
             break
     counts = [part.count for part in done]
-    traces = Traces(Joined([part.samples for part in done], counts))
+    samples = Joined([part.samples for part in done], counts)
+    traces = Traces(Written(samples, label) if refuse_blanks else samples)
 
     unusable = {name: why for part in done for name, why in part.unusable.items()}
     loaders: dict[str, Loader] = {}
@@ -83,6 +86,8 @@ def assemble(
     names = [part.name for part in done]
     if len({re.sub(r"[\W\d_]", "", name) for name in names}) > 1:
         loaders.setdefault("part", partial(np.repeat, names, counts))
+    if parts[0].file:
+        loaders.setdefault("file", partial(np.repeat, [p.file for p in parts[: len(done)]], counts))
     for name in unusable.keys() & {"plaintexts", "ciphertexts", "groups"} - supplied:
         warnings.warn(f"The {name} were left out. {unusable[name]}", stacklevel=3)
     traces._set_metadata(loaders, unusable)
@@ -139,6 +144,7 @@ def _guess_roles(part: Part) -> dict[str, str]:
 
 def _sole_table(part: Part, taken: set[str], label: str) -> str:
     tables = [n for n, array in part.arrays.items() if len(array.shape) == 2 and n not in taken]
+    tables = tables or [n for n in part.arrays if n not in taken and not part.unusable]
     if len(tables) == 1:
         return tables[0]
     if not tables and part.unusable:
@@ -186,6 +192,9 @@ def _sort_out(
     table = fields.pop("samples")
     if transpose or len(table.shape) == 1:
         table = Transposed(table)
+    for name, array in fields.items() if transpose else ():
+        if len(array.shape) == 2 and array.shape[0] != table.shape[0] == array.shape[1]:
+            fields[name] = Transposed(array)
     data = next((array for name, array in fields.items() if folded(name) == "data"), table)
     for role, run in runs.items():
         if role != "samples":

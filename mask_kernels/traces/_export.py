@@ -8,7 +8,7 @@ from .._runtime import progress
 from ._formats.cwp import write_cwp
 from ._formats.trs import write_trs
 from ._set import Traces
-from ._store import TraceWriter, take_lock
+from ._store import TraceWriter, sync, take_lock
 from ._stored import BLOCK_BYTES
 
 
@@ -36,8 +36,12 @@ def save(traces: Traces, path: str | os.PathLike[str]) -> None:
         shutil.rmtree(staged, ignore_errors=True)
         staged.mkdir()
         write(traces, staged / path.name)
+        # A store has synced itself.
+        for written in staged.rglob("*") if write is not _write_store else ():
+            sync(written)
         for target in targets:
             (staged / target.name).rename(target)
+        sync(path.parent)
     except OSError as failure:
         if failure.errno is None:
             raise

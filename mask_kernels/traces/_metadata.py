@@ -15,6 +15,17 @@ _HEX_DECORATION = re.compile(r"0[xX]|[\s:]")
 _FIXED_SHARE = 0.1
 
 
+def refuse_masked(values: Any, name: str) -> None:
+    """NumPy drops a mask when it converts an array, and what was hidden would count as data."""
+    rows = values if isinstance(values, list | tuple) else [values]
+    if any(isinstance(row, np.ma.MaskedArray) and np.ma.is_masked(row) for row in rows):
+        raise ValueError(
+            f"Some of the {name} are masked (numpy.ma), and an analysis cannot skip single values. "
+            "Leave out the traces or the samples that have any, as numpy.ma.compress_rows and "
+            "compress_cols do, or pass the array's .data to use the hidden values too."
+        )
+
+
 def from_hex(text: str, name: str) -> bytes:
     """Bytes from hexadecimal, with or without 0x, spaces or colons."""
     try:
@@ -27,6 +38,7 @@ def from_hex(text: str, name: str) -> bytes:
 
 def as_bytes(values: Any, name: str) -> NDArray[np.uint8]:
     """Bytes, hexadecimal or numbers, or a list of those, as a uint8 array."""
+    refuse_masked(values, name)
     if isinstance(values, str):
         values = from_hex(values, name)
     if isinstance(values, bytes | bytearray):
@@ -89,6 +101,7 @@ def per_trace(name: str, values: Any, n_traces: int) -> NDArray[Any]:
         elif array.ndim != 2:
             array = array.reshape(len(array), int(np.prod(array.shape[1:])))
     else:
+        refuse_masked(values, name)
         array = np.asarray(values)
         if array.ndim == 0:
             array = np.broadcast_to(array, n_traces)
@@ -109,7 +122,7 @@ def check_count(name: str, count: int, n_traces: int) -> None:
 
 
 def as_groups(labels: NDArray[Any]) -> NDArray[np.uint8]:
-    """Two labels as 0 and 1, in sorted order, so that "fixed" is 0 and "random" is 1."""
+    """Two labels as 0 and 1, with "fixed" as 0 and "random" as 1, and others in sorted order."""
     if labels.size != len(labels):
         raise ValueError(f"groups needs one label a trace; got an array of shape {labels.shape}.")
     labels = labels.reshape(-1)
@@ -132,7 +145,10 @@ def as_groups(labels: NDArray[Any]) -> NDArray[np.uint8]:
             f"groups must hold two labels, such as 0 and 1; got {len(found):,}: "
             f"{reprlib.repr(found.tolist())}. Select the traces of two of them first."
         )
-    return (labels == found[-1:]).astype(np.uint8)
+    first, second = map(str, found)
+    is_reversed = re.search("(?<![a-z])(rand|rnd)", first) and not re.search("rand|rnd", second)
+    is_reversed = is_reversed or ("fix" in second and "fix" not in first)
+    return (labels == found[0 if is_reversed else 1]).astype(np.uint8)
 
 
 def groups_from_fixed(plaintexts: NDArray[np.uint8], fixed: Any) -> NDArray[np.uint8]:
@@ -151,13 +167,16 @@ def groups_from_fixed(plaintexts: NDArray[np.uint8], fixed: Any) -> NDArray[np.u
     return groups.view(np.uint8)
 
 
-def find_groups(plaintexts: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
-    """The groups of a fixed-versus-random set, if just one plaintext keeps coming back."""
-    n_traces = len(plaintexts)
+def find_groups(inputs: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
+    """The groups of a fixed-versus-random set, if just one plaintext or key keeps coming back."""
+    n_traces = len(inputs)
     # A fixed stride could fall in step with alternating groups.
     looked_at = np.random.default_rng(0).choice(n_traces, min(n_traces, 1000), replace=False)
-    values, counts = np.unique(plaintexts[looked_at], axis=0, return_counts=True)
-    common = values[counts >= max(4, _FIXED_SHARE * len(looked_at))]
-    if len(values) < 2 or len(common) != 1:
+    values, counts = np.unique(inputs[looked_at], axis=0, return_counts=True)
+    if len(values) < 2:
         return None
-    return groups_from_fixed(plaintexts, common[0])
+    runner_up, most = np.sort(counts)[-2:]
+    # Where inputs have few values, such as 16, one of them passes a tenth by chance.
+    if not runner_up < max(4, _FIXED_SHARE * len(looked_at)) <= most or most < 4 * runner_up:
+        return None
+    return groups_from_fixed(inputs, values[counts.argmax()])

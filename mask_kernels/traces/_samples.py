@@ -10,6 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from .._runtime import progress
+from ._metadata import refuse_masked
 from ._stored import (
     BLOCK_BYTES,
     MAX_SAMPLES,
@@ -208,6 +209,7 @@ def _as_array(picked: Positions) -> NDArray[np.intp]:
 
 def _stored_from(table: Any) -> Stored:
     label = "the array of samples"
+    refuse_masked(table, "samples")
     if hasattr(table, "chunks") and isinstance(getattr(table, "dtype", None), np.dtype):
         return InLibrary(label, table, table.shape, table.dtype)
     try:

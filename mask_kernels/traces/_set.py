@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._blank import blank_rows
 from ._metadata import BYTE_FIELDS, find_groups, groups_from_fixed, per_trace
 from ._samples import Samples, as_index, positions
 
@@ -49,6 +50,22 @@ class Metadata(Mapping[str, NDArray[Any]]):
         return f"<metadata: {', '.join(self) or 'none'}>"
 
 
+def _inferred_groups(samples: Samples, metadata: Metadata) -> NDArray[np.uint8] | None:
+    """Fixed against random plaintexts, or else keys."""
+    for name in ("plaintexts", "keys"):
+        groups = find_groups(metadata[name]) if name in metadata else None
+        if groups is None:
+            continue
+        # One key for an attack set, as in ASCAD, or for all but a few traces, is no experiment.
+        if name == "keys" and ("part" in metadata or groups.mean() < 0.1):
+            return None
+        # Rows that were never written share an input too: zeros.
+        fixed = np.flatnonzero(groups == 0)
+        is_zero = not metadata[name][fixed[0]].any()
+        return None if is_zero and blank_rows(samples.select(fixed[[0, -1]])).any() else groups
+    return None
+
+
 class Traces:
     """A table of samples with a row for each trace, and any metadata by name.
 
@@ -77,9 +94,9 @@ class Traces:
         }
 
     def _set_metadata(self, loaders: Mapping[str, Loader], unusable: Mapping[str, str]) -> None:
-        self._metadata = held = Metadata(loaders, unusable)
+        self._metadata = Metadata(loaders, unusable)
         self._found_groups: Callable[[], NDArray[np.uint8] | None] = cache(
-            lambda: find_groups(held["plaintexts"]) if "plaintexts" in held else None
+            partial(_inferred_groups, self._samples, self._metadata)
         )
 
     def __len__(self) -> int:
@@ -117,7 +134,7 @@ class Traces:
 
     @property
     def groups(self) -> NDArray[np.uint8] | None:
-        """0 or 1 for each trace: as given, or else 0 where one plaintext keeps coming back."""
+        """0 or 1 for each trace: as given, or else 0 where one plaintext or key keeps recurring."""
         return self._metadata["groups"] if "groups" in self._metadata else self._found_groups()
 
     def _require(self, name: str, purpose: str) -> NDArray[Any]:
@@ -128,8 +145,9 @@ class Traces:
         advice = ""
         if name == "groups":
             advice = (
-                " No plaintext repeats enough to be the fixed one. Give groups= (an array, or a "
-                "field's name) or fixed_plaintext= to open_traces or to traces.with_metadata."
+                " No one plaintext or key, blank traces aside, stands out as the fixed one. Give "
+                "groups= (an array, or a field's name) or fixed_plaintext= to open_traces or to "
+                "traces.with_metadata."
             )
         elif name in BYTE_FIELDS:
             advice = (
@@ -174,7 +192,9 @@ class Traces:
         held = self._metadata
         more._set_metadata(held.loaders | self._loaders_for(metadata), held.unusable)
         if metadata.get("plaintexts") is None:
-            more._found_groups = self._found_groups
+            before, after = self._found_groups, more._found_groups
+            has_new_keys = metadata.get("keys") is not None
+            more._found_groups = lambda: after() if has_new_keys and before() is None else before()
         if fixed_plaintext is None:
             return more
         plaintexts = more._require("plaintexts", "fixed_plaintext")

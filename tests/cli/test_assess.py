@@ -37,6 +37,19 @@ def test_plaintexts_give_the_key(assess, tmp_path):
     assert "16 of 16 labels" in assess("run.npz", "--plaintexts", "1:", "--test", "snr").output
 
 
+def test_a_table_s_layout_can_be_named(assess, tmp_path):
+    rows = np.random.default_rng(0).normal(size=(40, 3)).round(2)
+    text = "1:2:3\n" + "".join(":".join(map(str, row)) + "\n" for row in rows)
+    (tmp_path / "t.dat").write_text(text.replace(".", ","))
+    (tmp_path / "groups.txt").write_text("0\n1\n" * 20)
+    named = ["t.dat", "--groups", "groups.txt", "--separator", ":", "--decimal", ","]
+    assert "--separator" in assess("t.dat").output
+    assert "--header 1 if it is a header, or --header none" in assess(*named).output
+    assert "41 traces, but 40 groups" in assess(*named, "--header", "none").output
+    result = assess(*named, "--header", "1")
+    assert (result.exit_code, result.output[:22]) == (0, "40 traces of 3 samples")
+
+
 def test_the_measured_jittered_project(assess, shared):
     result = assess(str(shared / "traces/cwp/jittertime.cwp"), "--align", "1300:1700")
     assert "2b7e151628aed2a6abf7158809cf4f3c" in result.output
@@ -49,6 +62,10 @@ def test_the_measured_jittered_project(assess, shared):
         (["run.npz"], "--groups or --plaintexts"),
         (["run.npz", "--test", "cpa"], "--plaintexts 0:16"),
         (["run.npz", "--groups", "0:1", "--order", "5"], "from 1 to 4"),
+        (["run.npz", "--header", "top"], "a line's number"),
+        (["run.npz", "--separator", ";"], "are for text"),
+        (["run.npz", "--max-shift", "9"], "needs --align"),
+        (["run.npz", "--test", "snr", "--order", "2"], "--order is for"),
         (["run.npz", "--window", "wide"], "START:STOP"),
         (["run.npz", "--chart", "run.npz"], "must end in"),
     ],

@@ -171,7 +171,7 @@ def test_what_is_no_file_of_traces(tmp_path):
         mk.open_traces(tmp_path / "absent.trs")
     with pytest.raises(ValueError, match=r"holds no .npy files"):
         mk.open_traces(tmp_path)
-    for name, text, message in (("a.mat", "x", "must end in .cwp"), ("b.trs", "", "is empty")):
+    for name, text, message in (("a.xyz", "x", "must end in .cwp"), ("b.trs", "", "is empty")):
         (tmp_path / name).write_text(text)
         with pytest.raises(ValueError, match=message):
             mk.open_traces(tmp_path / name)

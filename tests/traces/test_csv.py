@@ -80,11 +80,85 @@ def test_texts_without_a_header_need_a_hint(opened):
     assert traces.plaintexts[2, 0] == 0xAB
 
 
-def test_a_scope_s_export_has_a_column_for_each_trace(opened):
-    text = "Time (s),CH1,CH2\n" + "".join(f"{at}e-9,{at},{-at}\n" for at in range(4))
-    with pytest.raises(ValueError, match="transpose=True"):
+@pytest.mark.parametrize(
+    "header",
+    [
+        np.arange(20),
+        np.arange(1, 21),
+        np.arange(100, 120),
+        np.arange(-5, 15) * 2e-9,
+        (np.arange(20) / 3).round(2),
+        [f"{at * 0.5} ns" for at in range(-3, 17)],
+        [f"t={at}e-9" for at in range(20)],
+    ],
+)
+@pytest.mark.parametrize("index", [False, True])
+def test_a_header_of_numbers_is_no_trace(header, index, made, opened, assert_same):
+    text = pd.DataFrame(made.samples[:, :20], columns=header).to_csv(index=index)
+    assert_same(opened(text), made[:, :20], [])
+    assert_same(opened("Bench 2\n\n" + text), made[:, :20], [])
+
+
+@pytest.mark.parametrize("header", ["1,2,3", "12,57,300", "1,2,4,8,16,32,64,128"])
+def test_a_first_row_that_only_rises_needs_a_word(header, opened):
+    rows = np.resize([0.5, -1.25, 3.0, 2.0, -7.5], (3, header.count(",") + 1)).tolist()
+    text = header + "".join("\n" + ",".join(map(str, row)) for row in rows)
+    with pytest.raises(ValueError, match=r"line 1 .*header=1.*header=False"):
         opened(text)
-    assert opened(text, transpose=True).samples.tolist() == [[0, 1, 2, 3], [0, -1, -2, -3]]
+    assert opened(text, header=1).samples.tolist() == rows
+    assert opened(text, header=True).samples.tolist() == rows
+    assert opened(text, header=False).samples[1:].tolist() == rows
+
+
+@pytest.mark.parametrize("n_rows", [2, 6, 20])
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        np.ndarray.tolist,
+        lambda row: np.array2string(row, 40),
+        lambda row: tuple(row.tolist()),
+        lambda row: " ".join(map(str, row)),
+        lambda row: "|".join(map(str, row)),
+        lambda row: row.tobytes().hex(" "),
+    ],
+)
+def test_a_column_of_lists_is_not_the_samples(n_rows, separator, spell, made, opened, assert_same):
+    frame = pd.DataFrame(made.samples[:n_rows, :3] / 4).add_prefix("s")
+    frame.insert(0, "plaintext", [spell(row) for row in made.plaintexts[:n_rows]])
+    expected = mk.Traces(made.samples[:n_rows, :3] / 4, plaintexts=made.plaintexts[:n_rows])
+    assert_same(opened(frame.to_csv(sep=separator, index=False)), expected)
+
+
+def test_traces_as_lists(made, opened, assert_same):
+    frame = pd.DataFrame({"pt": made.plaintexts.tolist(), "trace": made.samples.tolist()})
+    assert_same(opened(frame.to_csv()), made, ["plaintexts"])
+    assert_same(opened(frame.to_csv().replace('"', "")), made, ["plaintexts"])
+
+
+def test_the_separator_and_the_decimal_mark_can_be_named(opened):
+    assert opened("1:2,5\n4:3\n", separator=":").samples.tolist() == [[1, 2.5], [4, 3]]
+    assert opened("3;2\n1,234;0\n", decimal=",").samples.tolist() == [[3, 2], [1.234, 0]]
+    pairs = "7,5\n2,25\n"
+    with pytest.raises(ValueError, match=r"7,5 could be one number or two.*decimal=.*separator="):
+        opened(pairs)
+    assert opened(pairs, decimal=",").samples.tolist() == [[7.5, 2.25]]
+    assert opened(pairs, separator=",").samples.tolist() == [[7, 5], [2, 25]]
+    for hints in ({"separator": "ab"}, {"decimal": ";"}, {"header": 0}, {"header": 9}):
+        with pytest.raises(ValueError, match=next(iter(hints))):
+            opened(pairs, **hints)
+
+
+def test_columns_that_may_not_be_samples_are_not_taken_for_them(made, opened, assert_same):
+    table = pd.DataFrame(np.hstack([made.plaintexts, made.samples[:, :9] / 4]))
+    with pytest.raises(ValueError, match=r"Columns 1 to 16 .* hold bytes"):
+        opened(table.to_csv(header=False, index=False))
+    table.columns = [f"mask{at}" for at in range(16)] + [f"em{at}" for at in range(9)]
+    with pytest.raises(ValueError, match=r"which columns.*'mask', 'em'.*samples="):
+        opened(table.to_csv(index=False))
+    traces = opened(table.to_csv(index=False), samples="EM")
+    assert_same(traces, mk.Traces(made.samples[:, :9] / 4, mask=made.plaintexts))
+    assert_same(opened(pd.DataFrame(made.samples).to_csv(header=False)), made, [])
 
 
 def test_a_very_wide_file(tmp_path, rng):

@@ -37,11 +37,88 @@ def test_the_measured_project_has_no_padding_row(shared):
     assert traces.ciphertexts.shape == traces.plaintexts.shape == (50, 16)
 
 
-def test_a_disabled_segment_is_left_out(tmp_path):
-    mk.Traces(np.arange(10_003)[:, None]).save(tmp_path / "p.cwp")
-    listing = (tmp_path / "p.cwp").read_text()
-    (tmp_path / "p.cwp").write_text(listing.replace("enabled0 = True", "enabled0 = False"))
-    assert mk.open_traces(tmp_path / "p.cwp").samples[:, 0].tolist() == [10_000, 10_001, 10_002]
+def test_a_disabled_segment_is_mentioned_and_can_be_opened(tmp_path):
+    path = tmp_path / "p.cwp"
+    mk.Traces(np.arange(10_003)[:, None]).save(path)
+    path.write_text(path.read_text().replace("enabled0 = True", "enabled0 = False"))
+    with pytest.warns(UserWarning, match=r"disabled.*0 \(10,000 traces\).*part='0'"):
+        traces = mk.open_traces(path)
+    assert traces.samples[:, 0].tolist() == [10_000, 10_001, 10_002]
+    assert traces.provenance["disabled_segments"] == {"0": 10_000}
+    assert len(mk.open_traces(path, part="0")) == 10_000
+    path.write_text(path.read_text().replace("True", "False"))
+    with pytest.raises(ValueError, match=r"Every segment.*disabled.*1 \(3 traces\)"):
+        mk.open_traces(path)
+
+
+@pytest.mark.parametrize("config", ["config_segment0_.cfg", "copy.cfg"])
+def test_a_segment_listed_twice_is_read_once(config, made, tmp_path, assert_same):
+    path, home = tmp_path / "p.cwp", tmp_path / "p_data/traces"
+    made.save(path)
+    shutil.copy(home / "config_segment0_.cfg", home / "copy.cfg")
+    again = f"tracefile1 = .\\p_data\\traces\\{config}\nenabled1 = True\n[ChipWhisperer]"
+    path.write_text(path.read_text().replace("[ChipWhisperer]", again))
+    assert_same(mk.open_traces(path), made)
+
+
+@pytest.mark.parametrize("suffix", ["cwp", "trs"])
+def test_an_export_keeps_its_provenance(suffix, made, tmp_path):
+    made.provenance = {"source": "bench 2", "scope": {"gain_db": 25}, "masks": False}
+    made.save(tmp_path / f"t.{suffix}")
+    assert made.provenance.items() <= mk.open_traces(tmp_path / f"t.{suffix}").provenance.items()
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(0.01, 1e6), (1e40, 0), (1e-50, 0)])
+def test_trs_refuses_a_rounding_that_would_blur_the_signal(scale, offset, tmp_path, rng):
+    noise = rng.normal(size=(3, 2000))
+    with pytest.raises(ValueError, match="would blur sample"):
+        mk.Traces(noise * scale + offset).save(tmp_path / "t.trs")
+    assert not list(tmp_path.iterdir())
+    with pytest.warns(UserWarning, match="rounded"):
+        mk.Traces(noise).save(tmp_path / "t.trs")
+
+
+def appended(path, arrays):
+    with path.open("wb") as stream:
+        for array in arrays:
+            np.save(stream, array)
+    return path
+
+
+@pytest.mark.parametrize("cuts", [None, range(1, 20), [5, 10, 15], [1, 8, 19]])
+def test_arrays_saved_one_after_another(cuts, made, tmp_path, assert_same):
+    groups = np.arange(20) % 2
+    for name, values in {"traces": made.samples, "pt": made.plaintexts}.items():
+        appended(tmp_path / f"{name}.npy", values if cuts is None else np.split(values, cuts))
+    appended(tmp_path / "groups.npy", groups)
+    traces = mk.open_traces(tmp_path)
+    assert_same(traces, made.with_metadata(groups=groups), ["plaintexts", "groups"])
+
+    (tmp_path / "traces.npy").write_bytes((tmp_path / "traces.npy").read_bytes()[:-9])
+    with pytest.raises(ValueError, match=r"truncated.*n_traces=19"):
+        mk.open_traces(tmp_path)
+    assert_same(mk.open_traces(tmp_path, n_traces=19), made[:19], ["plaintexts"])
+
+
+def test_unlike_arrays_in_one_file(made, tmp_path, assert_same):
+    path = appended(tmp_path / "t.npy", [made.plaintexts, made.samples])
+    with pytest.raises(ValueError, match=r"arr_0 \(20, 16\), arr_1 \(20, 30\)"):
+        mk.open_traces(path)
+    assert_same(mk.open_traces(path, samples="arr_1", plaintexts="arr_0"), made, ["plaintexts"])
+    with pytest.raises(ValueError, match="20 arrays that differ in shape"):
+        mk.open_traces(appended(path, [*made.samples[:19], made.samples[19, :7]]))
+    path.write_bytes(appended(path, [made.samples[:5]]).read_bytes() + made.samples[5:].tobytes())
+    with pytest.raises(ValueError, match="goes on for 900 bytes"):
+        mk.open_traces(path)
+
+
+def test_a_second_series_of_npy_files_is_not_dropped(made, tmp_path, assert_same):
+    for number, trace in enumerate(made.samples):
+        np.save(tmp_path / f"{'fixed' if number < 8 else 'random'}_{number}.npy", trace)
+    with pytest.raises(ValueError, match=r"different names.*groups='part'"):
+        mk.open_traces(tmp_path)
+    both = mk.open_traces(tmp_path, groups="part")
+    assert_same(both, made.with_metadata(groups=np.arange(20) >= 8), ["groups"])
 
 
 @pytest.mark.parametrize("zarr_format", [2, 3])
@@ -195,7 +272,7 @@ def test_a_column_for_each_trace(made, tmp_path, assert_same):
 
 
 def test_a_compressed_archive_is_streamed(tmp_path):
-    samples = np.tile(np.arange(30_000, dtype=np.int16)[:, None] % 97, 2000)
+    samples = np.tile(np.arange(30_000, dtype=np.int16)[:, None] % 97 + 1, 2000)
     np.savez_compressed(tmp_path / "t.npz", traces=samples, groups=np.arange(30_000) % 2)
     expected = mk.ttest(samples, np.arange(30_000) % 2).t
     tracemalloc.start()

@@ -100,6 +100,47 @@ def test_groups_are_given_named_or_derived(made):
         mixed.with_metadata(fixed_plaintext=bytes(16))
 
 
+@pytest.mark.parametrize("labels", [("static", "Random"), ("semi-fixed", "rnd"), ("fixed", "any")])
+def test_the_fixed_group_is_0_whatever_sorts_first(labels):
+    assert mk.Traces(np.eye(2), groups=labels).groups.tolist() == [0, 1]
+
+
+def test_a_fixed_key_among_random_ones_makes_groups(rng):
+    plaintexts, keys = rng.integers(256, size=(2, 200, 16), dtype=np.uint8)
+    groups = rng.integers(2, size=200)
+    keys[groups == 0] = 7
+    traces = mk.Traces(rng.normal(size=(200, 20)), plaintexts=plaintexts)
+    assert traces.groups is None
+    keyed = traces.with_metadata(keys=keys)
+    assert keyed.groups.tolist() == groups.tolist()
+    # Neither a profiling set beside an attack set nor a few stray keys is such an experiment.
+    assert mk.Traces(traces.samples, keys=keys, part=groups).groups is None
+    keys[5:] = 7
+    assert traces.with_metadata(keys=keys).groups is None
+
+
+@pytest.mark.parametrize("n_values", [12, 16, 32])
+def test_random_inputs_with_few_values_make_no_groups(n_values, rng):
+    for plaintexts in rng.integers(n_values, size=(100, 60, 1)):
+        assert mk.Traces(np.ones((60, 1)), plaintexts=plaintexts).groups is None
+
+
+def test_a_mask_that_hides_something_is_refused(made):
+    hidden = np.ma.masked_equal(np.arange(20) % 2 * np.arange(20), 3)
+    samples = np.ma.masked_greater(made.samples, 400)
+    for attempt in (
+        lambda: mk.Traces(samples),
+        lambda: mk.Traces(list(samples)),
+        lambda: mk.ttest(samples, np.arange(20) % 2),
+        lambda: mk.ttest(made, hidden > 0),
+        lambda: made.with_metadata(number=hidden),
+        lambda: made.with_metadata(plaintexts=np.ma.masked_less(made.plaintexts, 9)),
+    ):
+        with pytest.raises(ValueError, match=r"masked.*compress_rows"):
+            attempt()
+    np.testing.assert_array_equal(mk.Traces(np.ma.array(made.samples)).samples, made.samples)
+
+
 def test_bad_selections_and_metadata_name_their_cause(made):
     with pytest.raises(IndexError, match="no trace 20"):
         made[20]

@@ -1,6 +1,7 @@
 """One module for each file format. A reader says what a file holds, and reads no samples."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from .._stored import Stored
@@ -12,7 +13,7 @@ class Part:
 
     `unusable` gives the reason for each array that is there and cannot be read. `n_traces` is the
     count where the file states one, apart from its arrays, which may then be padded. `roles` names
-    the array of each role, where the format fixes it.
+    the array of each role, where the format fixes it. `file` is its name in a folder of exports.
     """
 
     name: str = ""
@@ -20,11 +21,33 @@ class Part:
     unusable: dict[str, str] = field(default_factory=dict)
     n_traces: int | None = None
     roles: dict[str, str] | None = None
+    file: str = ""
 
 
 @dataclass
 class Contents:
-    """The parts of a file, in order, and what it records of its origin."""
+    """The parts of a file, in order, and what it records of its origin.
+
+    `disabled` parts are opened only by name. `companions` are files of metadata, by role. In a
+    series, only their names say that the parts belong together. A reader of text has already
+    followed the `Hints`.
+    """
 
     parts: list[Part]
     provenance: dict[str, Any] = field(default_factory=dict)
+    disabled: list[Part] = field(default_factory=list)
+    companions: dict[str, Path] = field(default_factory=dict)
+    is_series: bool = False
+    is_text: bool = False
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user said that a reader of text needs. `samples` is a name."""
+
+    separator: str | None
+    decimal: str | None
+    header: int | None
+    transpose: bool | None
+    samples: str | None
+    has_slice: bool

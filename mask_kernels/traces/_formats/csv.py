@@ -1,184 +1,184 @@
-"""Tables in text, with a row for each trace. One pass turns them into numbers in a scratch file."""
+"""Tables in text with a row for each trace: which columns are samples, and which metadata."""
 
-import csv
-import io
 import re
 import reprlib
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from ..._runtime import progress
 from .._files import TemporaryFile
-from .._names import role_of
-from .._stored import InFile, InMemory
-from . import Contents, Part
-from ._csv_layout import COMMENT, NUMBER, Layout, Line, cells_of, find_layout
+from .._names import folded, role_name
+from .._stored import InMemory
+from . import Contents, Hints, Part
+from ._cells import as_numbers, batches, items_of, written
+from ._scope import find_channels, read_export
+from ._text import (
+    COUNTER,
+    LIST,
+    MISSING,
+    NUMBER,
+    Table,
+    find_separator,
+    is_number,
+    numbers_in,
+    rows_of,
+)
 
-_MAX_LINE_CHARACTERS = 1 << 25
-_BATCH_CHARACTERS = 1 << 21
-_CONTENT = re.compile(r"""[^\s,;|"']""")
-
-
-def _batches(path: Path) -> Iterator[list[Line]]:
-    """The numbered lines that hold something."""
-    batch: list[Line] = []
-    size = 0
-    # Whatever is not UTF-8 can only be in a title or a label, or fail as a number.
-    with (
-        path.open(encoding="utf-8-sig", errors="replace") as stream,
-        progress(path.stat().st_size, f"Reading {path.name}", "bytes") as bar,
-    ):
-        for number, line in enumerate(iter(lambda: stream.readline(_MAX_LINE_CHARACTERS), ""), 1):
-            if "\0" in line:
-                raise ValueError(f"{path.name} is not UTF-8 text. Save it again as 'CSV UTF-8'.")
-            if len(line) == _MAX_LINE_CHARACTERS:
-                raise ValueError(f"Line {number:,} of {path.name} is too long. Use a .npy file.")
-            if _CONTENT.search(line):
-                batch.append((number, line.rstrip("\n\x1a")))
-            size += len(line)
-            if size > _BATCH_CHARACTERS and len(batch) > 2:
-                yield batch
-                bar.update(size)
-                batch, size = [], 0
-    if batch:
-        yield batch
+# Two numbers with an unknown mark between them, or one byte in hexadecimal.
+_ODD = re.compile(r"[-.\d]+[^\w.,+-][-.\d]+|(0x)?[\da-f]{2}", re.IGNORECASE)
 
 
-def _split(number: int, line: str, layout: Layout, label: str) -> list[str]:
-    """A line's cells, as many as the layout has columns."""
-    if line.count('"') % 2:
+def read_csv(path: Path, hints: Hints, scratch: TemporaryFile) -> Contents:
+    """One pass turns the samples into numbers at the end of `scratch`."""
+    table = Table(path, hints)
+    names = table.headings[0] if table.headings else []
+    names = [*names, *(f"column_{at}" for at in range(len(names), len(table.typical)))]
+    numeric = [at for at, cell in enumerate(table.typical) if is_number(cell)]
+    channels = find_channels(table, names, numeric, hints)
+    if channels is not None:
+        return read_export(table, names, numeric[0], channels, hints, scratch)
+
+    families = _families(names) if table.headings else _unnamed_families(table, hints)
+    chosen = _samples_among(families, table, numeric, hints)
+    columns, pieces = families.pop(chosen), defaultdict(list)
+
+    def blocks() -> Iterator[NDArray[np.float64]]:
+        for lines, cells in batches(table, table.rows, len(names), max(columns)):
+            for name, family in families.items():
+                pieces[name].append(np.char.strip(cells[:, family].astype(str)))
+            yield as_numbers(table, lines, cells, columns)
+
+    part = Part(arrays={"samples": written(blocks(), scratch, path.name)})
+    for name, texts in pieces.items():
+        if np.char.str_len(text := np.concatenate(texts)).any():
+            # A column headed "trace" or "sample" counts rows; it does not hold them.
+            field = f"{name}_number" if role_name(name) == "samples" else name
+            part.arrays[field] = InMemory(path.name, _typed(name, text, table.decimal))
+    return Contents([part], is_text=True)
+
+
+def read_values(path: Path, name: str) -> NDArray[Any]:
+    """A companion file of texts, keys or groups, with a line for each trace."""
+    rows = [cells for line, cells in rows_of(path, find_separator(path)) if line > 0]
+    if rows and any(role_name(re.sub(r"\d", "", cell)) for cell in rows[0]):
+        del rows[0]
+    if len({len(cells) for cells in rows}) != 1:
+        raise ValueError(f"{path.name} must have a line for each trace, all of one length.")
+    return _typed(name, np.char.strip(np.array(rows)), ".")
+
+
+def _unnamed_families(table: Table, hints: Hints) -> dict[str, list[int]]:
+    """With no header, the longest run of numbers is the samples."""
+    cells = table.typical
+    kinds = groupby(
+        range(len(cells)),
+        lambda at: is_number(cells[at]) or bool(MISSING.fullmatch(cells[at] or "?")),
+    )
+    run = max(([*run] for is_numeric, run in kinds if is_numeric), key=len, default=[])
+    first = numbers_in([row[0] for row in table.head])
+    if run[:2] == [0, 1] and len(first) >= 8 and (np.diff(first) == 1).all():
+        run = run if hints.has_slice else run[1:]
+    others = sorted({*range(len(cells))} - {*run})
+    if not hints.separator and (odd := [cells[at] for at in others if _ODD.fullmatch(cells[at])]):
         raise ValueError(
-            f"Line {number:,} of {label} opens a quote and does not close it. A cell may not "
-            "hold a line break."
+            f"Split at {table.separator!r}, {table.label} has {odd[0]!r} among its numbers. Name "
+            "the character between cells with separator=, or give the columns a header."
         )
-    line, separator, width = line.replace("−", "-"), layout.separator, len(layout.names)
-    is_plain = '"' not in line and separator != " "
-    cells = line.rstrip(f"{separator} ").split(separator) if is_plain else cells_of(line, separator)
-    if not max(layout.families[layout.samples]) < len(cells) <= width:
-        raise ValueError(
-            f"Line {number:,} of {label} should have {width:,} cells, and has {len(cells):,}. "
-            "It is truncated, or is not a trace: complete or remove it."
-        )
-    return cells + [""] * (width - len(cells))
+    if not hints.has_slice:
+        _refuse_unnamed_bytes(table, run)
+    return {f"column_{at}": [at] for at in others} | ({"samples": run} if run else {})
 
 
-def _parse(lines: list[Line], layout: Layout, label: str) -> dict[str, NDArray[Any]]:
-    """The samples as numbers; the rest as text, since hexadecimal may be all digits."""
-    cells = np.array([_split(*line, layout, label) for line in lines], object)
-    tables = {
-        name: np.char.strip(cells[:, columns].astype(str))
-        for name, columns in layout.families.items()
-        if name != layout.samples
+def _families(names: list[str]) -> dict[str, list[int]]:
+    """The columns of each array. Those whose names differ only by a number are one."""
+    stems = defaultdict(list)
+    for at, name in enumerate(names):
+        stem = folded(NUMBER.sub("", re.sub(r"\(.*\)", "", name)))
+        stems["samples" if is_number(name) else "index" if stem in ("", "unnamed") else stem] += [
+            at
+        ]
+    families = {}
+    for stem, columns in stems.items():
+        numbers = {at: re.fullmatch(r"[^-\d]*(\d{1,9})\D*", names[at]) for at in columns}
+        if all(numbers.values()):
+            columns = [at for _, at in sorted((int(n[1]), at) for at, n in numbers.items() if n)]
+        is_lone = len(columns) == 1 and stem not in ("index", "samples")
+        families[folded(names[columns[0]]) if is_lone else stem] = columns
+    return families
+
+
+def _samples_among(
+    families: dict[str, list[int]], table: Table, numeric: list[int], hints: Hints
+) -> str:
+    """The family of the samples. Lone columns with no pattern to their names are joined in one."""
+    sizes = {
+        name: len(items_of(table.typical[at[0]]))
+        if LIST.fullmatch(table.typical[at[0]])
+        else len(at)
+        for name, at in families.items()
+        if name != "index" and role_name(name) in ("", "samples") and at[0] < len(table.typical)
     }
-    columns = layout.families[layout.samples]
-    samples = cells[:, columns]
-    # As one long column: pandas takes quadratic time over the columns of a wide table.
-    numbers = pd.read_csv(
-        io.StringIO("\n".join(["sample", *samples.flat])),
-        sep="\0",
-        decimal=layout.decimal,
-        quoting=csv.QUOTE_NONE,
-        skipinitialspace=True,
-        float_precision="round_trip",
-        low_memory=False,
-    ).to_numpy()
-    if (
-        numbers.size != samples.size
-        or numbers.dtype.kind not in "iuf"
-        or not np.isfinite(numbers).all()
-    ):
-        numbers = _as_numbers(samples, [number for number, _ in lines], columns, layout, label)
-    return tables | {layout.samples: numbers.reshape(samples.shape)}
+    wide = sorted((name for name in sizes if sizes[name] > 1), key=sizes.__getitem__, reverse=True)
+    named = [name for name in wide if role_name(name) or name == "s"]
+    lone = [n for n in sizes if n not in wide and families[n][0] in numeric]
+    lone = [name for name in lone if not COUNTER.fullmatch(name)]
+    if hints.samples and folded(hints.samples) in families:
+        return folded(hints.samples)
+    if not table.headings and "samples" in families and not hints.samples:
+        return "samples"
+    if hints.samples in (None, "samples"):
+        # A block, a key or a set of masks can be as wide as 32, so only more is sure to be samples.
+        is_sure = [sizes[name] > 32 for name in wide[:2]] in ([True], [True, False])
+        is_sure |= len(wide) > 1 and sizes[wide[0]] > max(32, 2 * sizes[wide[1]])
+        is_sole = len(wide) == 1 and not any(role_name(name) or len(lone) > 2 for name in lone)
+        if len(named) == 1 or is_sure or (is_sole and (len(families[wide[0]]) > 1 or not lone)):
+            return named[0] if len(named) == 1 else wide[0]
+        if lone and not wide:
+            families["samples"] = [families.pop(name)[0] for name in lone]
+            return "samples"
+    raise ValueError(
+        f"{table.label} does not say which columns hold the samples; it has "
+        f"{reprlib.repr([*families])}. Name them with samples='NAME'."
+    )
 
 
-def _as_numbers(
-    cells: NDArray[Any], lines: list[int], columns: list[int], layout: Layout, label: str
-) -> NDArray[np.float64]:
-    """Cell by cell, which is slow, and can say where a bad one is."""
-    numbers = np.empty(cells.shape)
-    for (row, column), cell in np.ndenumerate(cells):
-        text = str(cell).strip()
-        if layout.decimal == ",":
-            text = text.translate({ord(","): ".", ord("."): "?"})
-        is_number = NUMBER.fullmatch(text) and "," not in text
-        numbers[row, column] = float(text) if is_number else np.nan
-        if not np.isfinite(numbers[row, column]):
-            found = "NaN" if text.lower() == "nan" else reprlib.repr(str(cell)) if text else "empty"
+def _refuse_unnamed_bytes(table: Table, columns: list[int]) -> None:
+    """Plaintext bytes among the samples would be a leak in any t-test."""
+    rows = [row for row in table.head[:20] if len(row) == len(table.typical)]
+    for edge, rest in ((columns[:16], columns[16:]), (columns[-16:], columns[:-16])):
+        values, others = (numbers_in([r[at] for r in rows for at in c[:200]]) for c in (edge, rest))
+        is_bytes = np.isin(values, range(256)).all() and values.max(initial=0) > 127
+        if is_bytes and not np.isin(others, range(256)).all() and (others % 1).any():
             raise ValueError(
-                f"Line {lines[row]:,}, column {columns[column] + 1:,} of {label} is {found}, and a "
-                "sample must be a finite number. Correct it, or remove the line."
+                f"Columns {edge[0] + 1} to {edge[-1] + 1} of {table.label} hold bytes, and others "
+                "do not. Say which are which, as in plaintexts=slice(0, 16), "
+                "samples=slice(16, None)."
             )
-    return numbers
 
 
 def _typed(name: str, table: NDArray[Any], decimal: str) -> NDArray[Any]:
     """Metadata as numbers where it is all numbers, and else as text."""
-    is_bytes = (role_of(name) or ["groups"])[0] != "groups"
-    is_split_text = table.dtype.kind == "U" and table.shape[1] > 1 and is_bytes
-    if is_split_text and not np.char.isdigit(np.char.replace(table, ".", "")).all():
-        rows = ((cell.removeprefix("0x").zfill(2) for cell in row) for row in table)
-        return np.array(["".join(row) for row in rows])
+    is_bytes, is_decimal = role_name(name) not in ("", "groups", "samples"), False
+    if table.shape[1] == 1 and LIST.fullmatch(table[0, 0]):
+        lists = [items_of(cell) for cell in table[:, 0]]
+        if len({len(items) for items in lists}) == 1:
+            is_decimal, table, decimal = table[0, 0][0] in "[(", np.array(lists), "."
+    lengths = np.char.str_len(table)
+    if is_bytes and table.shape[1] > 1:
+        is_padded = not is_decimal and lengths.min() == lengths.max() == 2 and table.size > 16
+        if is_padded or re.search("[a-dfx]", "".join(table.flat), re.IGNORECASE):
+            rows = ((cell.lower().removeprefix("0x").zfill(2) for cell in row) for row in table)
+            return np.array(["".join(row) for row in rows])
     values = table[:, 0] if table.shape[1] == 1 else table
-    longest = int(np.char.str_len(table).max()) if table.dtype.kind == "U" else 0
-    if (
-        table.dtype.kind != "U"
-        or longest >= 32
-        or (is_bytes and longest > 3 and table.shape[1] == 1)
-    ):
-        return values
-    try:
-        numbers = pd.to_numeric(np.char.replace(table, decimal, ".").ravel().astype(object))
-    except ValueError:
-        return values
-    return np.asarray(numbers).reshape(values.shape)
-
-
-def read_csv(path: Path, transpose: bool | None) -> Contents:
-    batches = _batches(path)
-    opening = next(batches, [])
-    layout, n_before = find_layout(opening, path.name)
-    scratch, n_traces = TemporaryFile(path.name), 0
-    pieces = defaultdict(list)
-    for batch in chain([opening[n_before:]], batches):
-        lines = [line for line in batch if line[1] != layout.header and not COMMENT.match(line[1])]
-        for name, table in (_parse(lines, layout, path.name) if lines else {}).items():
-            if name == layout.samples:
-                scratch.size += scratch.stream.write(np.ascontiguousarray(table, float).data)
-            else:
-                pieces[name].append(table)
-        n_traces += len(lines)
-    if not n_traces:
-        raise ValueError(f"{path.name} has a header and no traces.")
-
-    part = Part()
-    shape = (n_traces, len(layout.families[layout.samples]))
-    part.arrays["samples"] = InFile(scratch, shape, float, 0)
-    for name, tables in pieces.items():
-        table = np.concatenate(tables)
-        if table.dtype.kind == "U" and not np.char.str_len(table).any():
-            continue
-        values = _typed(name, table, layout.decimal)
-        if transpose is None and _is_time_axis(name, values) and n_traces > shape[1]:
-            raise ValueError(
-                f"The column {name!r} of {path.name} looks like a time axis, with a trace in each "
-                "other column. If so, pass transpose=True; if not, transpose=False."
-            )
-        # A column headed "trace" or "sample" counts rows; it does not hold them.
-        is_counter = (role_of(name) or [""])[0] == "samples"
-        if not transpose:
-            part.arrays[f"{name}_number" if is_counter else name] = InMemory(path.name, values)
-    return Contents([part])
-
-
-def _is_time_axis(name: str, values: NDArray[Any]) -> bool:
-    if not re.fullmatch(r"(time|t|x|seconds?)(_.*)?", name) or values.dtype.kind not in "if":
-        return False
-    steps = np.diff(values.ravel())
-    return len(steps) > 1 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01, atol=0)
+    # Hexadecimal may be all digits.
+    if lengths.max() < 32 and not (is_bytes and lengths.max() > 3 and values.ndim == 1):
+        for kind in (np.int64, np.uint64, np.float64):
+            with suppress(ValueError, OverflowError):
+                return np.char.replace(values, decimal, ".").astype(kind)
+    return values

@@ -1,6 +1,7 @@
 """ChipWhisperer's projects up to release 6: a `.cwp` file that lists segments of `.npy` files."""
 
 import configparser
+import json
 import posixpath
 import re
 from datetime import datetime
@@ -11,12 +12,15 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ..._runtime import progress
-from .._files import Folder
+from .._files import Folder, library_errors
 from .._set import Traces
+from .._store import as_json
 from . import Contents, Part
 from .npy import add_npy, npy_names
 
 _SEGMENT_TRACES = 10_000
+# Ours, beside the folder of segments, where the library does not look.
+_PROVENANCE, _PROVENANCE_VERSION = "provenance.json", 1
 _FILE_NAMES = {"plaintexts": "textin", "ciphertexts": "textout", "keys": "keylist"}
 _SETTINGS = ("date", "targetHW", "targetSW", "scopeName", "scopeSampleRate", "notes")
 
@@ -44,40 +48,71 @@ def _check_companion(folder: Folder, name: str, project: str) -> None:
 def read_cwp(folder: Folder, project: str) -> Contents:
     listing = _section(folder, project, "Trace Management")
     contents = Contents([])
+    enabled: dict[str, Part] = {}
     for entry, relative in listing.items():
         number = entry.removeprefix("tracefile")
-        if number == entry or listing.get(f"enabled{number}", "True").lower() != "true":
+        if number == entry:
             continue
         relative = relative.strip("\"'").replace("\\", "/")
         config = posixpath.normpath(posixpath.join(posixpath.dirname(project), relative))
-        _check_companion(folder, config, project)
-        settings = _section(folder, config, "Trace Config")
-        if (
-            not re.fullmatch("[0-9]{1,18}", settings.get("numTraces", ""))
-            or "prefix" not in settings
-        ):
-            raise ValueError(f"{config} is truncated or damaged: it lacks numTraces or prefix.")
-        part = Part(number, n_traces=int(settings["numTraces"]))
-        if not part.n_traces:
+        if listing.get(f"enabled{number}", "").strip("\"'").lower() in ("false", "0", "no", "off"):
+            try:
+                contents.disabled.append(_segment(folder, project, config, number)[0])
+            except (ValueError, FileNotFoundError) as problem:
+                contents.disabled.append(Part(number, unusable={"samples": str(problem)}))
             continue
-        home = posixpath.dirname(config)
-        prefix = posixpath.join(home, settings["prefix"].strip("\"'"))
-        for required in ("traces", "textin", "textout"):
-            _check_companion(folder, f"{prefix}{required}.npy", project)
-        for name in npy_names(folder.names(home)):
-            field = name.removeprefix(prefix)[: -len(".npy")]
-            # A digit next would make it a file of segment 10 and not of segment 1.
-            if name.startswith(prefix) and field[:1].isalpha() and field != "knownkey":
-                add_npy(part, field, folder.file(name))
-        if "keylist" not in part.arrays and folder.has(f"{prefix}knownkey.npy"):
-            add_npy(part, "knownkey", folder.file(f"{prefix}knownkey.npy"))
-        part.arrays = {name: array for name, array in part.arrays.items() if array.width}
-        contents.parts.append(part)
-        values = {name: settings.get(name, "").strip("\"'") for name in _SETTINGS}
-        contents.provenance |= {k: v for k, v in values.items() if v not in ("", "0", "unknown")}
-    if not contents.parts:
-        raise ValueError(f"{project} lists no enabled segment with traces in it.")
+        part, prefix, settings = _segment(folder, project, config, number)
+        # The library can list a segment again when it saves a project twice.
+        if part.n_traces and (prefix not in enabled or part.n_traces > _count(enabled[prefix])):
+            enabled[prefix] = part
+            contents.provenance |= settings
+    contents.parts = list(enabled.values())
+    contents.disabled = [part for part in contents.disabled if part.n_traces != 0]
+    if not contents.parts and not contents.disabled:
+        raise ValueError(f"{project} lists no segment with traces in it.")
+    kept = posixpath.join(posixpath.dirname(posixpath.dirname(config)), _PROVENANCE)
+    if folder.has(kept):
+        contents.provenance |= _provenance(folder, kept)
     return contents
+
+
+def _count(part: Part) -> int:
+    return part.n_traces or 0
+
+
+def _segment(
+    folder: Folder, project: str, config: str, number: str
+) -> tuple[Part, str, dict[str, str]]:
+    """Its arrays, what their files' names begin with, and its settings."""
+    _check_companion(folder, config, project)
+    settings = _section(folder, config, "Trace Config")
+    if not re.fullmatch("[0-9]{1,18}", settings.get("numTraces", "")) or "prefix" not in settings:
+        raise ValueError(f"{config} is truncated or damaged: it lacks numTraces or prefix.")
+    part, home = Part(number, n_traces=int(settings["numTraces"])), posixpath.dirname(config)
+    prefix = posixpath.join(home, settings["prefix"].strip("\"'"))
+    if not part.n_traces:
+        return part, prefix, {}
+    for required in ("traces", "textin", "textout"):
+        _check_companion(folder, f"{prefix}{required}.npy", project)
+    for name in npy_names(folder.names(home)):
+        field = name.removeprefix(prefix)[: -len(".npy")]
+        # A digit next would make it a file of segment 10 and not of segment 1.
+        if name.startswith(prefix) and field[:1].isalpha() and field != "knownkey":
+            add_npy(part, field, folder.file(name))
+    if "keylist" not in part.arrays and folder.has(f"{prefix}knownkey.npy"):
+        add_npy(part, "knownkey", folder.file(f"{prefix}knownkey.npy"))
+    part.arrays = {name: array for name, array in part.arrays.items() if array.width}
+    values = {name: settings.get(name, "").strip("\"'") for name in _SETTINGS}
+    return part, prefix, {k: v for k, v in values.items() if v not in ("", "0", "unknown")}
+
+
+def _provenance(folder: Folder, name: str) -> dict[str, Any]:
+    with library_errors(name):
+        record = json.loads(folder.file(name).text())
+        version, provenance = int(record["format_version"]), dict(record["provenance"])
+    if version > _PROVENANCE_VERSION:
+        raise ValueError(f"{name} has format version {version}. Upgrade mask-kernels to open it.")
+    return provenance
 
 
 def write_cwp(traces: Traces, path: Path) -> None:
@@ -88,6 +123,8 @@ def write_cwp(traces: Traces, path: Path) -> None:
         )
     home = path.with_name(f"{path.stem}_data") / "traces"
     home.mkdir(parents=True)
+    record = {"format_version": _PROVENANCE_VERSION, "provenance": as_json(traces.provenance)}
+    home.with_name(_PROVENANCE).write_text(json.dumps(record), encoding="utf-8")
     # The library insists on both texts, so one that is unknown gets rows of no bytes.
     fields: dict[str, Any] = dict.fromkeys(("textin", "textout"), np.empty((len(traces), 0), "u1"))
     for name, values in traces.metadata.items():

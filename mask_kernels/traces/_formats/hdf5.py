@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 from .._files import library_errors
-from .._names import role_of
+from .._names import role_name
 from .._stored import InLibrary
 from . import Contents, Part
 
@@ -23,7 +23,7 @@ def read_hdf5(path: Path) -> Contents:
         homes = {
             name.rpartition("/")[0]: Part(name.rpartition("/")[0])
             for name in sorted(datasets, key=lambda name: "attack" in name.lower())
-            if (role_of(name.rpartition("/")[2]) or [""])[0] == "samples"
+            if role_name(name.rpartition("/")[2]) == "samples"
             and len(datasets[name].shape or ()) == 2
         } or {"": Part()}
         for name, dataset in datasets.items():

@@ -2,26 +2,43 @@
 
 import io
 import re
+import reprlib
 from collections import Counter
 from collections.abc import Iterable
+from math import prod
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.lib import format as npy
 
 from .._files import File, Folder, library_errors
 from .._names import ROLE_IN_NAME, in_natural_order, role_of
-from .._stored import InFile, InMemory, Stored, Transposed
+from .._samples import Samples
+from .._stored import InFile, InMemory, Joined, Stored, Transposed
 from . import Contents, Part
 
 _MAX_HEADER_BYTES = 10_100
+_MOST_UNLIKE_ARRAYS = 8
 _SEPARATORS = "_-. "
 
 
-def add_npy(part: Part, name: str, file: File) -> None:
-    """Put the array in `file` among the arrays of `part`, or say there why it cannot be used."""
-    file.check_is_data()
-    stream = io.BytesIO(file.head(_MAX_HEADER_BYTES))
+class _Header(NamedTuple):
+    """Where an array begins, where its values do and where it ends, and what it is."""
+
+    start: int
+    offset: int
+    stop: int
+    shape: tuple[int, ...]
+    is_fortran: bool
+    dtype: Any
+
+
+def _header_at(file: File, start: int) -> _Header:
+    head = np.empty(min(_MAX_HEADER_BYTES, file.size - start), np.uint8)
+    if start:
+        file.fill([(start, head)])
+    stream = io.BytesIO(head.tobytes() if start else file.head(len(head)))
     with library_errors(file.label):
         is_first_version = npy.read_magic(stream) == (1, 0)
         read_header: Any
@@ -29,7 +46,25 @@ def add_npy(part: Part, name: str, file: File) -> None:
         shape, is_fortran, dtype = read_header(stream)
         if min(shape, default=0) < 0:
             raise ValueError(f"its header gives the shape {shape}")
-    offset = stream.tell()
+    offset = start + stream.tell()
+    return _Header(start, offset, offset + prod(shape) * dtype.itemsize, shape, is_fortran, dtype)
+
+
+def add_npy(part: Part, name: str, file: File) -> None:
+    """Put the array in `file` among the arrays of `part`, or say there why it cannot be used."""
+    file.check_is_data()
+    first = _header_at(file, 0)
+    if first.dtype.hasobject or file.size - first.stop < len(npy.MAGIC_PREFIX):
+        _add_array(part, name, file, first)
+        return
+    try:
+        _add_appended(part, name, file, first)
+    except ValueError as problem:
+        part.unusable[name] = str(problem)
+
+
+def _add_array(part: Part, name: str, file: File, header: _Header) -> None:
+    _, offset, _, shape, is_fortran, dtype = header
     if dtype.hasobject:
         part.unusable[name] = (
             f"{file.label} holds pickled Python objects, which are never loaded because they can "
@@ -46,6 +81,47 @@ def add_npy(part: Part, name: str, file: File) -> None:
             part.arrays[field] = InFile(file, *layout)
     else:
         part.arrays[name] = InFile(file, shape or (1,), dtype, offset)
+
+
+def _add_appended(part: Part, name: str, file: File, first: _Header) -> None:
+    """Arrays that `numpy.save` wrote one after another, of which `numpy.load` gives the first."""
+    count, stride = -(-file.size // first.stop), first.stop
+    if len(first.shape) < 2 or first.shape[0] == 1:
+        headers = InFile(file, (count, first.offset), np.uint8, 0, stride)
+        expected = np.frombuffer(file.head(first.offset), np.uint8)
+        blocks = Samples.of(headers).select(slice(headers.n_present)).blocks(1 << 14)
+        if headers.n_present > 1 and all((block == expected).all() for _, block in blocks):
+            row = first.shape[len(first.shape) > 1 :]
+            part.arrays[name] = InFile(file, (count, *row), first.dtype, first.offset, stride)
+            return
+    pieces, header = [], first
+    while True:
+        pieces.append(Part())
+        _add_array(pieces[-1], name, file, header)
+        if name not in pieces[-1].arrays:
+            raise ValueError(pieces[-1].unusable.get(name, f"{file.label} holds several tables."))
+        if header.stop >= file.size:
+            break
+        try:
+            header = _header_at(file, header.stop)
+        except ValueError:
+            raise ValueError(
+                f"{file.label} goes on for {file.size - header.stop:,} bytes after an array of "
+                f"shape {header.shape}, and they are no whole array. It is truncated, or its "
+                "writer did not bring its header up to date. Copy it or save it again."
+            ) from None
+    arrays = [piece.arrays[name] for piece in pieces]
+    if len({array.shape[1:] for array in arrays}) == 1 and len(first.shape) > 1:
+        part.arrays[name] = Joined(arrays, [array.shape[0] for array in arrays])
+        part.arrays[name].n_present = sum(array.n_present for array in arrays)
+    elif len(arrays) <= _MOST_UNLIKE_ARRAYS:
+        part.arrays |= {f"arr_{number}": array for number, array in enumerate(arrays)}
+    else:
+        shapes = reprlib.repr(list(dict.fromkeys((a.shape, a.dtype.name) for a in arrays)))
+        raise ValueError(
+            f"{file.label} holds {len(arrays):,} arrays that differ in shape or type: {shapes}. "
+            "Save each kind in a file of its own, with traces of one length."
+        )
 
 
 def npy_names(names: Iterable[str]) -> list[str]:
@@ -96,18 +172,17 @@ def read_npy_files(folder: Folder, names: list[str]) -> Contents:
         (before, after): Part() for before, _, after in map(_split, filter(_holds_samples, names))
     }
     common = Part()
-    # With no file named as traces, the commonest name, less its number, is theirs.
+    # With no file named as traces, those whose names recur with other numbers are theirs.
     stems = Counter(re.sub("[0-9]+", "", name) for name in names if not _split(name)[1])
-    stem, count = stems.most_common(1)[0] if stems else ("", 0)
-    if not frames and count > 1:
+    if not frames and max(stems.values(), default=0) > 1:
         parts = []
         for name in names:
-            if re.sub("[0-9]+", "", name) == stem:
+            if stems[re.sub("[0-9]+", "", name)] > 1:
                 parts.append(Part(name[: -len(".npy")]))
                 add_npy(parts[-1], "samples", folder.file(name))
             else:
                 add_npy(common, PurePosixPath(name).stem, folder.file(name))
-        return Contents(_stacked(parts, common))
+        return Contents(_stacked(parts, common), is_series=True)
 
     for name in names:
         before, spelt, after = _split(name)

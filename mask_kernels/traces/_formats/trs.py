@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from trsfile.traceparameter import ParameterType
 
 from ..._runtime import progress
 from .._files import File, library_errors
+from .._samples import Samples
 from .._set import Traces
 from .._store import as_json, converted_exactly
 from .._stored import InFile, Stored
@@ -104,6 +106,10 @@ def read_trs(path: Path) -> Contents:
             stored = field((length,) * (length > 1), _PARAMETER_TYPES[kind], n_title + offset)
         arrays.setdefault(name, stored)
     settings = {name.lower(): header[Header[name]] for name in _SETTINGS if Header[name] in header}
+    # `write_trs` puts the provenance there.
+    with suppress(KeyError, ValueError, TypeError, RecursionError):
+        settings |= json.loads(settings["description"]) | {}
+        del settings["description"]
     return Contents([Part(arrays=arrays)], settings)
 
 
@@ -120,6 +126,22 @@ def _as_parameter(name: str, values: NDArray[Any]) -> tuple[Any, NDArray[Any]]:
     # A 64-bit mask keeps its bits, which a double would round.
     kind = ParameterType.LONG if values.dtype == np.uint64 or not fitting else fitting[0]
     return kind, values.reshape(len(values), -1).astype(_PARAMETER_TYPES[kind], order="C")
+
+
+def _check_rounding(samples: Samples, error: NDArray[np.float64]) -> None:
+    """Refuse a rounding that is not far below the differences between traces."""
+    low, high = np.full((2, samples.shape[1]), np.nan)
+    for _, block in samples.blocks():
+        low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
+    spread = np.nan_to_num(high - low)
+    # Among a few traces, some samples agree closely by chance.
+    allowed = np.maximum(spread, np.median(spread)) / 1000
+    if (lost := np.isinf(error) | ((error > allowed) & (spread > 0))).any():
+        raise ValueError(
+            f"A .trs file's 32-bit floats would blur sample {lost.argmax():,}, which varies by "
+            f"{spread[lost][0]:.3g} around {high[lost][0]:.3g}. Save as .zarr, or subtract the "
+            "offset first."
+        )
 
 
 def write_trs(traces: Traces, path: Path) -> None:
@@ -159,19 +181,22 @@ def write_trs(traces: Traces, path: Path) -> None:
     # Through a memory map, a full disk would be a crash and not an error.
     trsfile.open(path, "x", headers=header, use_mmap=False).close()
 
-    was_rounded = False
+    error = np.zeros(traces.n_samples)
     with path.open("ab") as stream, progress(len(traces), f"Writing {path.name}", "traces") as bar:
         for start, block in samples.blocks():
             converted = converted_exactly(block, dtype)
             if converted is None and not coding.is_float:
                 raise ValueError("These integers do not fit a .trs file's 32 bits. Save as .zarr.")
             if converted is None:
-                converted, was_rounded = block.astype(dtype), True
+                with np.errstate(over="ignore", invalid="ignore"):
+                    converted = block.astype(dtype)
+                    error = np.fmax(error, np.fmax.reduce(np.abs(converted - block)))
             rows = [column[start : start + len(block)] for column in columns]
             record = np.hstack([*rows, np.ascontiguousarray(converted).view(np.uint8)])
             stream.write(np.ascontiguousarray(record).data)
             bar.update(len(block))
-    if was_rounded:
+    if error.any():
+        _check_rounding(samples, error)
         warnings.warn(
             f"{path.name} holds the samples rounded to 32-bit floats, the widest that .trs has. "
             "A .zarr store keeps every digit.",
