@@ -1,6 +1,9 @@
 """A scope with its target. The same code drives a real one and a virtual one."""
 
+import hashlib
 import os
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
@@ -10,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 import usb1
 
 from ..emulation._emulator import profile
+from ..emulation._interrupts import interrupts_held
 from ..images import Image, build
 from ..images._image import cached_image
 from ..images._protocol import LinkError
@@ -17,6 +21,7 @@ from ..images._targets import TARGETS, Target
 from ..traces import Traces
 from ._capture import Capture
 from ._flashing import WrongTarget, checked_hex_size, write_flash
+from ._keeping import Keeper
 from ._library import Surroundings, current, operating
 from ._line import Line
 from ._models import ScopeModel
@@ -42,7 +47,10 @@ _held: dict[str, "Board"] = {}
 
 
 class Board:
-    """What `connect` returns. Close it, or use it in a `with` block, to let others have it."""
+    """What `connect` returns. Close it, or use it in a `with` block, to let others have it.
+
+    `unfinished` has the traces of the last capture, if that had no path and broke off.
+    """
 
     def __init__(
         self, found: Attached, target: Target, surroundings: Surroundings, leakage: Any = None
@@ -51,11 +59,18 @@ class Board:
         self._surroundings = surroundings
         self._leakage = leakage
         self._precomputation: BoardPrecomputation | None = None
+        self._hex_hash: str | None = None
+        self.unfinished: Traces | None = None
         self._is_open = False
         with _unplugging_explained(), operating(surroundings):
             self._scope = open_scope(found)
             self._line = Line(self._scope, target)
         self._is_open = True
+
+    @property
+    def serial_number(self) -> str:
+        """The scope's."""
+        return self._scope.serial_number
 
     def flash(self, program: Any, **parameters: Any) -> Image | None:
         """Build `program` if need be, write it to the target, and check that it answers.
@@ -68,7 +83,7 @@ class Board:
         self._check_open()
         if "target" in parameters:
             raise TypeError(f"This board's target is {self._target.name}. Give another to connect.")
-        is_hex = isinstance(program, str | os.PathLike) and Path(program).suffix == ".hex"
+        is_hex = isinstance(program, str | os.PathLike) and Path(program).suffix.lower() == ".hex"
         if parameters and (is_hex or isinstance(program, Image)):
             raise TypeError(f"That image is already built, so leave out {min(parameters)}=.")
         if is_hex:
@@ -86,6 +101,7 @@ class Board:
                 profile(image, "all")
         with self._operating():
             write_flash(self._scope, self._target, path, size)
+            self._hex_hash = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
             if image and (self._identify() or {}).get("hash") != image.hash:
                 raise OSError("The target does not run the image that was written. Flash again.")
         return image
@@ -132,7 +148,8 @@ class Board:
         a chip without a hardware generator, and all of a virtual board.
 
         With `path` the traces go to a store as they come, and the same call continues it after any
-        interruption. The last three arguments override what the pilot traces would choose.
+        interruption. Without it, a capture that breaks off leaves such a store in the current
+        folder. The last three arguments override what the pilot traces would choose.
         """
         request = checked_request(
             self._flashed_image(),
@@ -155,8 +172,25 @@ class Board:
             "target": self._target.name,
             "leakage_model": self._leakage and self._leakage.described(),
         }
-        with self._operating():
-            return Capture(self._scope, self._line, request, board).run(path)
+        capture = Capture(self._scope, self._line, request, board, self._hex_hash)
+        if path is not None:
+            with self._operating():
+                return capture.to_store(path)
+        keeper = Keeper(request.n_traces)
+        try:
+            with self._operating():
+                traces = capture.to_memory(keeper)
+        except BaseException as failure:
+            if len(keeper):
+                with interrupts_held():
+                    self.unfinished, where = keeper.traces(), keeper.keep()
+                    # Printed too, since the caller may catch the failure.
+                    print(where, file=sys.stderr)
+                    failure.add_note(where)
+            raise
+        self.unfinished = None
+        keeper.remove_copy()
+        return traces
 
     def precompute(self, key: Any = None, *, seed: int | None = None) -> BoardPrecomputation:
         """Run the first phase of a flashed `aes-precomputed`. The result's `encrypt` is the second.
@@ -248,7 +282,7 @@ def _unplugging_explained() -> Iterator[None]:
     except usb1.USBError as error:
         raise ConnectionError(
             f"The scope stopped answering on the USB ({error}). Plug it in again, and run connect "
-            "again. A capture with a path= then continues where it broke off."
+            "again. A capture that is given its store as path= then continues where it broke off."
         ) from error
 
 
@@ -264,6 +298,8 @@ def open_usb(target: Target | None, serial_number: str | None) -> Board:
             "STM32's bootloader erases a SAM4S."
         )
     _held[str(found.serial_number)] = board = Board(found, target, current())
+    if advice := board._scope.firmware_advice:
+        warnings.warn(advice, stacklevel=3)
     return board
 
 

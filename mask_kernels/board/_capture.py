@@ -17,67 +17,41 @@ from tqdm import tqdm
 
 from .._runtime import progress
 from ..emulation._emulator import profile
-from ..images._protocol import BAUD
 from ..traces import Traces, TraceWriter, open_traces
 from ..traces._store import as_json
+from ._code import find_code
+from ._keeping import Keeper
 from ._line import Line
-from ._models import ScopeModel
-from ._pilot import is_clipped, run_pilots
+from ._pilot import Findings, is_clipped, run_pilots
 from ._request import Request
 from ._scopes import Scope, Settings
 from ._session import FAULTS, Session, Trace
+from ._tables import estimated_seconds
 
 MAX_BYTES_IN_MEMORY = 2**32
 _BATCH_TRACES = 32
 _BATCH_SECONDS = 0.5
-# A guess from users' logs of 50 to 90 traces a second: no board was at hand to measure it.
-_USB_SECONDS_A_TRACE = 0.01
-_USB_SAMPLES_A_SECOND = 5e6
-_BITS_ON_THE_LINE = 500
+_N_TIMED_RUNS = 6
 _NANO_CLIPPING = "A Nano has no gain to lower. Capture again, and its pilots try new clock phases."
-# From a method that `run` calls through one other, up to the caller of `Board.capture`.
+# From a method that `to_store` calls through one other, up to the caller of `Board.capture`.
 _USERS_FRAME = 5
 
 Fields = dict[str, Any]
 
 
-def estimated_seconds(model: ScopeModel, run_cycles: int, n_samples: int) -> float:
-    """What one trace should take on a real board."""
-    transfers = _BITS_ON_THE_LINE / BAUD + _USB_SECONDS_A_TRACE + n_samples / _USB_SAMPLES_A_SECOND
-    return run_cycles / model.clock_hz + transfers
-
-
-class _InMemory:
-    """As much of a `TraceWriter` as a capture uses."""
-
-    def __init__(self, provenance: Fields, n_traces: int) -> None:
-        self.provenance = provenance
-        self._n_traces = n_traces
-        self._n_held = 0
-        self._arrays: Fields = {}
-
-    def __len__(self) -> int:
-        return self._n_held
-
-    def record(self, **entries: Any) -> None:
-        self.provenance |= as_json(entries)
-
-    def append(self, samples: Any, /, **metadata: Any) -> None:
-        for name, values in {"samples": samples, **metadata}.items():
-            if name not in self._arrays:
-                self._arrays[name] = np.empty((self._n_traces, *values.shape[1:]), values.dtype)
-            self._arrays[name][self._n_held : self._n_held + len(samples)] = values
-        self._n_held += len(samples)
-
-    def traces(self) -> Traces:
-        return Traces(self._arrays.pop("samples"), provenance=self.provenance, **self._arrays)
-
-
 class Capture:
-    """One call of `Board.capture`. `board` says which board this is, for the provenance."""
+    """One call of `Board.capture`.
 
-    def __init__(self, scope: Scope, line: Line, request: Request, board: Fields) -> None:
+    `board` says which board this is, for the provenance. `hex_hash` is that of somebody else's
+    firmware, if it was flashed from here.
+    """
+
+    def __init__(
+        self, scope: Scope, line: Line, request: Request, board: Fields, hex_hash: str | None
+    ) -> None:
         self._scope, self._line, self._request = scope, line, request
+        self._hex_hash = None if request.image else hex_hash
+        self._is_measured = board["evidence"] == "measured"
         image = request.image
         # A store is continued only if all of this is the same.
         self._identity = as_json(
@@ -99,16 +73,17 @@ class Capture:
             }
         )
 
-    def run(self, path: str | os.PathLike[str] | None) -> Traces:
-        """Capture what is missing, and return the traces asked for."""
-        n_traces = self._request.n_traces
-        if path is None:
-            memory = _InMemory(self._identity, n_traces)
-            session, findings = self._start(memory.provenance)
-            self._check_memory(findings["scope"]["n_samples"])
-            self._fill(memory, session, findings)
-            return memory.traces()
+    def to_memory(self, keeper: Keeper) -> Traces:
+        """Capture into `keeper`, and return the traces."""
+        session, findings = self._start({})
+        self._check_memory(findings["scope"]["n_samples"])
+        keeper.record(**self._identity)
+        self._fill(keeper, session, findings)
+        return keeper.traces()
 
+    def to_store(self, path: str | os.PathLike[str]) -> Traces:
+        """Capture what the store lacks, and return the traces asked for."""
+        n_traces = self._request.n_traces
         path = Path(path).expanduser()
         with ExitStack() as stack:
 
@@ -117,6 +92,8 @@ class Capture:
 
             # A new store is made only after the pilots, so a board that fails leaves none behind.
             store = opened() if path.exists() else None
+            if store is not None:
+                self._check_is_same_hex(store.provenance, path)
             if store is None or len(store) < n_traces:
                 session, findings = self._start({} if store is None else store.provenance)
                 self._fill(opened() if store is None else store, session, findings)
@@ -133,10 +110,9 @@ class Capture:
         session = Session(self._scope, self._line, request, secret)
         findings: Fields = {"seeds": [*seeds, secret.hex()]}
         if "scope" in earlier:
-            session.use(Settings(*(earlier["scope"][field.name] for field in fields(Settings))))
-            return session, findings | {"scope": earlier["scope"]}
+            return session, findings | self._continued(session, earlier)
 
-        pilots = run_pilots(session)
+        code, pilots = find_code(session, run_pilots(session), self._is_measured, may_resize=True)
         if pilots.window_cycles:
             self._warn_of_window(pilots.settings, *pilots.window_cycles)
         return session, findings | {
@@ -150,9 +126,40 @@ class Capture:
             "compiler": request.image and f"{request.image.compiler} {request.image.flags}",
             "window_cycles": pilots.window_cycles and pilots.window_cycles[1],
             "masks_refilled_in_window": request.image and session.refills_in_window(),
+            "hex_hash": self._hex_hash,
+            "code": code,
         }
 
-    def _fill(self, sink: TraceWriter | _InMemory, session: Session, findings: Fields) -> None:
+    def _continued(self, session: Session, earlier: Fields) -> Fields:
+        """Set the scope as it was, and see that the target is as it was."""
+        settings = Settings(*(earlier["scope"][field.name] for field in fields(Settings)))
+        session.use(settings)
+        findings, cycles = {"scope": earlier["scope"]}, earlier["window_cycles"]
+        if self._request.image is None and cycles:
+            lengths = []
+            for _ in range(_N_TIMED_RUNS):
+                session.take()
+                lengths.append((self._scope.window_samples() or 0) / settings.samples_per_cycle)
+            # Of firmware whose timing varies, the length says nothing.
+            if max(lengths) - min(lengths) <= 1 < abs((now := max(lengths)) - cycles):
+                raise ValueError(
+                    f"The store's window lasted {cycles:,} cycles, and this firmware's lasts "
+                    f"{now:,.0f}, so it is another build. Flash the first one, or use another path."
+                )
+        if "code" not in earlier:
+            pilots = Findings(settings, (cycles, cycles) if cycles else None)
+            code, pilots = find_code(session, pilots, self._is_measured, may_resize=False)
+            longest = pilots.window_cycles and pilots.window_cycles[1]
+            findings |= {"code": code, "window_cycles": longest}
+        return findings
+
+    def _check_is_same_hex(self, earlier: Fields, path: Path) -> None:
+        if self._hex_hash and earlier.get("hex_hash") not in (None, self._hex_hash):
+            raise ValueError(
+                f"{path.name} was made with another .hex file. Flash that one, or use another path."
+            )
+
+    def _fill(self, sink: TraceWriter | Keeper, session: Session, findings: Fields) -> None:
         request, model = self._request, self._scope.model
         # On disk before the first trace, so that not even a kill lets a later session repeat it.
         starts = [*sink.provenance.get("session_starts", []), len(sink)]
@@ -160,6 +167,7 @@ class Capture:
         earlier = Counter({name: 0 for name, _ in FAULTS.values()})
         earlier.update(sink.provenance.get("retries", {}))
         n_clipped, batch = sink.provenance.get("clipped_traces", 0), list[Trace]()
+        recorded: Fields = {}
 
         def counts() -> Fields:
             retries = {name: count + session.retries[name] for name, count in earlier.items()}
@@ -167,10 +175,12 @@ class Capture:
 
         def store_batch() -> None:
             taken, batch[:] = batch[:], []
+            # The counts first, so that a kill cannot leave a clipped trace uncounted.
+            if counts() != recorded:
+                sink.record(**counts())
+                recorded.update(counts())
             if taken:
                 sink.append(np.array([trace.samples for trace in taken]), **self._fields(taken))
-            if counts() != {name: sink.provenance.get(name) for name in counts()}:
-                sink.record(**counts())
 
         missing = request.n_traces - len(sink)
         with progress(missing, self._title(missing, findings), "traces") as bar:
@@ -208,8 +218,7 @@ class Capture:
 
     def _title(self, n_traces: int, findings: Fields) -> str:
         request = self._request
-        is_measured = self._identity["evidence"] == "measured"
-        if not (is_measured and request.image and request.image._is_emulated):
+        if not (self._is_measured and request.image and request.image._is_emulated):
             return "Capturing"
         run_cycles = profile(request.image, request.window).run_cycles
         each = estimated_seconds(self._scope.model, run_cycles, findings["scope"]["n_samples"])

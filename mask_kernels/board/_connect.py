@@ -68,10 +68,9 @@ def connect(
 def listing(traces: "Traces") -> "pd.DataFrame":
     """A row for each sample of a capture: its cycle, instruction, function and source line.
 
-    The rows come from an emulated run of the same image. They are exact for the virtual board; a
-    real chip may drift from them by the cycles that the model gets wrong.
+    The traces carry it, so it needs no board and no image. Where a real chip does not keep step
+    with the emulator, the capture has aligned the two. If it could not, this refuses.
     """
-    require_extra("A listing")
-    from ._tables import sample_table
+    from ._listing import sample_table
 
     return sample_table(traces)

@@ -3,6 +3,7 @@
 import platform
 import re
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from ._connect import connect, require_extra
 if TYPE_CHECKING:
     from ._board import Board
 
+FORMAT = "maskbook doctor"
 FORMAT_VERSION = 1
 _N_TRACES = 500
 # Chance gets one byte in 256 right. A weak board may miss a few and still be fit for the book.
@@ -63,10 +65,15 @@ def _examine_real_board(target: str | None, serial_number: str | None) -> Iterat
     }
     step = "USB"
     try:
-        with connect("usb", target, serial_number=serial_number) as board:
+        # Old firmware is reported below, as a check.
+        with warnings.catch_warnings(action="ignore"):
+            board = connect("usb", target, serial_number=serial_number)
+        with board:
             scope = board._scope
             found = f"{scope.model.product}, serial number {scope.serial_number}"
             yield Check(step, "ok", f"{found}, firmware {scope.library.fw_version_str}.")
+            if scope.firmware_advice:
+                yield Check("Scope's firmware", "outdated", scope.firmware_advice)
             step = "Flashing"
             yield Check(step, "ok", f"{board.flash('aes-unmasked')}.")
             step = "Known leak"
@@ -88,13 +95,15 @@ def _find_leak(name: str, board: "Board") -> Check:
     start = time.monotonic()
     traces = board.capture(_N_TRACES, window="subbytes")
     seconds = time.monotonic() - start
-    provenance = traces.provenance
+    provenance = dict(traces.provenance)
+    code = provenance.pop("code") or {"refusal": "not emulated"}
     n_found = sum(a == b for a, b in zip(cpa(traces).key, traces["keys"][0], strict=True))
     windows = None if board._target.is_avr else board.windows()["emulated_cycles"]
     details = {
         "key_bytes_found": int(n_found),
         "traces_a_second": round(_N_TRACES / seconds, 1),
         "emulated_window_cycles": None if windows is None else int(windows["subbytes"]),
+        "timing": code.get("refusal", "aligned" if code.get("aligned") else "as emulated"),
         "provenance": provenance,
         "first_trace": traces.samples[0].tolist(),
     }
@@ -113,7 +122,7 @@ def _find_leak(name: str, board: "Board") -> Check:
 def report(checks: list[Check]) -> dict[str, Any]:
     """What an owner of a board can send back."""
     return {
-        "format": "maskbook doctor",
+        "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "made": datetime.now(UTC).isoformat(timespec="seconds"),
         "system": platform.platform(),

@@ -103,9 +103,9 @@ def _write_stm32(scope: Scope, target: Target, path: Path) -> None:
 
 
 def _check_id(chip_id: int, target: Target) -> None:
-    if chip_id in target.bootloader_ids:
+    if target.answers_to(chip_id):
         return
-    names = [other.name for other in TARGETS.values() if chip_id in other.bootloader_ids]
+    names = [other.name for other in TARGETS.values() if other.answers_to(chip_id)]
     advice = f'Connect with target="{names[0]}".' if names else "There is no image for it."
     raise WrongTarget(
         f"The chip has the id {chip_id:#05x}, which is not that of the {target.name}. "

@@ -33,12 +33,13 @@ class Surroundings:
 
     def seconds(self) -> float:
         """Since some fixed moment."""
-        return time.monotonic()
+        # On Windows, `time.monotonic` moves in steps of 15.6 ms, which each short wait would take.
+        return time.perf_counter()
 
     def sleep(self, seconds: float) -> None:
         """Wait, with an ear for Ctrl-C."""
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
+        end = self.seconds() + seconds
+        while (left := end - self.seconds()) > 0:
             checkpoint()
             time.sleep(min(left, _LONGEST_NAP))
 
@@ -105,7 +106,7 @@ def _is_outside_operation(_record: logging.LogRecord) -> bool:
 
 _install_stand_ins()
 for _logger in chipwhisperer.chipwhisperer_loggers:
-    # We check for each fault that it would log, and count or raise it.
+    # We check for each fault that it would log, and count it, raise it or warn of it.
     _logger.handlers[0].addFilter(_is_outside_operation)
 
 

@@ -43,6 +43,8 @@ class Request:
     gain_db: float | None
     samples_per_cycle: int | None
     n_samples: int | None
+    # Whether masks come from the seed even on a chip with a generator, for the emulator to repeat.
+    has_known_masks: bool = False
 
     @property
     def input_bits(self) -> NDArray[np.uint8]:
@@ -54,7 +56,8 @@ class Request:
         """One of the firmware's `MASK_SOURCES`."""
         if self.image is None or self.masks == "off":
             return "off"
-        return "hardware" if TARGETS[self.image.target].has_generator else "seeded"
+        has_generator = TARGETS[self.image.target].has_generator
+        return "hardware" if has_generator and not self.has_known_masks else "seeded"
 
     @property
     def window_cycles(self) -> int | None:
@@ -75,11 +78,11 @@ class Request:
 class Reference:
     """The right outputs: the cipher on the host, or else the image, emulated with masks off."""
 
-    def __init__(self, request: Request) -> None:
-        self._key = request.key
+    def __init__(self, image: Image | None, key: bytes) -> None:
+        self._key = key
         self._emulator = None
-        if request.image and not request.key:
-            self._emulator = Emulator(request.image)
+        if image and not key:
+            self._emulator = Emulator(image)
             self._emulator.firmware.configure("all", "off")
 
     def outputs(self, inputs: NDArray[np.uint8]) -> list[bytes]:

@@ -20,6 +20,7 @@ from ._usb import Attached
 TRIGGER_SECONDS = 0.5
 _CLOCK_TOLERANCE = 0.01
 _MOST_LOCK_ATTEMPTS = 5
+_RECONNECTING_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,23 @@ class Scope(ABC):
         self.model: ScopeModel = found.model
         self.serial_number = str(found.serial_number)
         self.library = library
-        self._handle = library._getNAEUSB().usbtx.handle
+        self.firmware_advice = ""
+
+    def open(self) -> None:
+        """Connect, and take the scope for this program alone. On Linux, the library shares it."""
+        try:
+            self.library.con(sn=self.serial_number, idProduct=self.model.product_id)
+        except Warning as warning:
+            # The library raises this class when a scope has gone or is taken.
+            raise ConnectionError(f"{warning} Plug the board in again.") from warning
+        self._handle().claimInterface(0)
+        found, latest = self.library.fw_version_str, self.library.latest_fw_str
+        if [*map(int, found.split("."))] < [*map(int, latest.split("."))]:
+            self.firmware_advice = (
+                f"The {self.model.product}'s own firmware is {found}, and its library comes with "
+                f"{latest}. An old one can lose replies or fail to flash. To update it, close the "
+                f'board and run chipwhisperer.scope(sn="{self.serial_number}").upgrade_firmware().'
+            )
 
     @abstractmethod
     def set_up(self) -> None:
@@ -74,15 +91,17 @@ class Scope(ABC):
             setattr(self.library.io, pin, level)
             current().sleep(seconds)
 
-    def claim(self) -> None:
-        """Take the scope for this program alone. On Linux, the library would share it."""
-        self._handle.claimInterface(0)
-
     def close(self) -> None:
         """Let go at once. The library leaves that to the garbage collector."""
-        with suppress(usb1.USBError):
-            self.library.dis()
-            self._handle.close()
+        if handle := self._handle():
+            with suppress(usb1.USBError):
+                self.library.dis()
+            handle.close()
+
+    def _handle(self) -> Any:
+        """The library's present one, which each connection replaces, or None if it has none."""
+        with suppress(AttributeError):
+            return self.library._getNAEUSB().usbtx.handle
 
     def _set(self, setting: str, value: Any, tolerance: float = 0) -> None:
         owner, _, name = setting.rpartition(".")
@@ -129,10 +148,15 @@ class FPGAScope(Scope):
     gains_db = (-6, 55)
 
     def set_up(self) -> None:
+        # Some clocks lock only after a new connection.
+        if not self._route_and_lock():
+            self.close()
+            current().sleep(_RECONNECTING_SECONDS)
+            self.open()
+            current().sleep(_RECONNECTING_SECONDS)
+            self._route_and_lock()
         if self.model.is_husky:
-            self._set_up_husky()
-        else:
-            self.library.default_setup(verbose=False)
+            self._set("adc.segments", 1)
         self._set("adc.timeout", TRIGGER_SECONDS)
         self._set("adc.presamples", 0)
         self._set("adc.decimate", 1)
@@ -171,15 +195,15 @@ class FPGAScope(Scope):
     def window_samples(self) -> int | None:
         return int(self.library.adc.trig_count) or None
 
-    def _set_up_husky(self) -> None:
-        """The library's `default_setup`, less its debug-trace module.
+    def _route_and_lock(self) -> bool:
+        """The heart of the library's `default_setup`, and whether the target's clock locked.
 
-        That module needs `pkg_resources`, which current setuptools lacks, and the call then fails.
+        The whole of it reconnects with no serial number, past our claim. On a Husky it also needs
+        `pkg_resources`, which current setuptools lacks.
         """
         self.library._default_setup()
         self.library.io.cdc_settings = 0
-        self.library.try_wait_clkgen_locked(10)
-        self._set("adc.segments", 1)
+        return bool(self.library.try_wait_clkgen_locked(2 * _MOST_LOCK_ATTEMPTS, 0.05))
 
     def _expect_clocks(self) -> None:
         hertz = self.model.clock_hz
@@ -202,14 +226,9 @@ def open_scope(found: Attached) -> Scope:
     """Connect to a scope that `find_scope` returned."""
     is_nano = found.model.name == "nano"
     library = (cw.scopes.CWNano if is_nano else cw.scopes.OpenADC)()
-    try:
-        library.con(sn=found.serial_number, idProduct=found.model.product_id)
-    except Warning as warning:
-        # The library raises this class when a scope has gone or is taken.
-        raise ConnectionError(f"{warning} Plug the board in again.") from warning
     scope = (Nano if is_nano else FPGAScope)(found, library)
     try:
-        scope.claim()
+        scope.open()
         scope.set_up()
     except BaseException:
         scope.close()

@@ -16,6 +16,8 @@ from ._scopes import Scope, Settings
 
 MOST_ATTEMPTS = 5
 _INPUTS_AT_A_TIME = 32
+# Of a gadget that no emulator runs. Each check costs a second run on the chip.
+_N_CHECKED_ON_THE_CHIP = 32
 
 
 class MissedTrigger(LinkError):
@@ -37,12 +39,13 @@ FAULTS: dict[type[LinkError], tuple[str, str]] = {
 
 
 class Trace(NamedTuple):
-    """`group` is 0 for the fixed input, and 1 for a random one."""
+    """`group` is 0 for the fixed input, and 1 for a random one. `stream` is that of its masks."""
 
     samples: NDArray[np.int16]
     input: bytes
     output: bytes
     group: int
+    stream: int
 
 
 class Session:
@@ -55,11 +58,12 @@ class Session:
         self.scope = scope
         self.request = request
         self.retries: Counter[str] = Counter()
-        self._line = line
-        self._secret = secret
+        self.line = line
+        self.secret = secret
         self._reply_seconds = request.reply_seconds(scope.model.clock_hz)
         self._inputs = self._draw_inputs()
         self._n_attempts = 0
+        self._n_checks_left = _N_CHECKED_ON_THE_CHIP
         self._is_prepared = False
         current().reseed(int.from_bytes(secret + b"bench"))
 
@@ -79,35 +83,38 @@ class Session:
                 self.retries[FAULTS[type(error)][0]] += 1
                 # After anything else, the target may have been reset, or be out of step.
                 self._is_prepared &= isinstance(error, MissedTrigger)
+        diagnosis = "" if isinstance(failure, WrongOutput) else current().diagnosis()
         raise OSError(
             f"The capture failed {MOST_ATTEMPTS} times in a row. {failure} "
-            f"{current().diagnosis() or FAULTS[type(failure)][1]}"
+            f"{diagnosis or FAULTS[type(failure)][1]}"
         )
 
     def refills_in_window(self) -> bool:
         """Whether the firmware had to make masks inside the last trace's window."""
         for _ in range(MOST_ATTEMPTS - 1):
             try:
-                return self._line.firmware.mask_counts().refills_in_window > 0
+                return self.line.firmware.mask_counts().refills_in_window > 0
             except LinkError:
                 self._is_prepared = False
                 self.take()
-        return self._line.firmware.mask_counts().refills_in_window > 0
+        return self.line.firmware.mask_counts().refills_in_window > 0
 
     def _attempt(self) -> Trace:
         if not self._is_prepared:
             self._prepare()
         input_, expected, group = next(self._inputs)
+        if expected is None and self.request.masks == "on" and self._n_checks_left:
+            expected = self._output_with_masks_off(input_)
         self._n_attempts += 1
         self.scope.arm()
-        self._line.reply_seconds = self._reply_seconds
+        self.line.reply_seconds = self._reply_seconds
         try:
-            output = self._line.firmware.run(input_)
+            output = self.line.firmware.run(input_)
         except LinkError:
             self.scope.fetch()
             raise
         finally:
-            self._line.reply_seconds = QUICK_REPLY_SECONDS
+            self.line.reply_seconds = QUICK_REPLY_SECONDS
         samples = self.scope.fetch()
         if expected is not None and output != expected:
             raise WrongOutput(
@@ -116,25 +123,38 @@ class Session:
             )
         if samples is None:
             raise MissedTrigger("The scope saw no trigger.")
-        return Trace(samples, input_, output, group)
+        self._n_checks_left = max(self._n_checks_left - 1, 0)
+        return Trace(samples, input_, output, group, self._n_attempts - 1)
+
+    def _output_with_masks_off(self, input_: bytes) -> bytes:
+        firmware = self.line.firmware
+        firmware.configure(self.request.window, "off")
+        self.line.reply_seconds = self._reply_seconds
+        try:
+            output = firmware.run(input_)
+        finally:
+            self.line.reply_seconds = QUICK_REPLY_SECONDS
+        firmware.configure(self.request.window, self.request.mask_source)
+        firmware.seed(self.secret, self._n_attempts)
+        return output
 
     def _prepare(self) -> None:
-        request, firmware = self.request, self._line.firmware
-        self._line.restart_target()
+        request, firmware = self.request, self.line.firmware
+        self.line.restart_target()
         if request.image:
             firmware.configure(request.window, request.mask_source)
         if request.mask_source == "seeded":
-            firmware.seed(self._secret, self._n_attempts)
+            firmware.seed(self.secret, self._n_attempts)
         if request.key:
             firmware.set_key(request.key)
         self._is_prepared = True
 
     def _draw_inputs(self) -> Iterator[tuple[bytes, bytes | None, int]]:
         request, bits = self.request, self.request.input_bits
-        rng = np.random.default_rng(int.from_bytes(self._secret + b"inputs"))
-        # Only the emulator knows what a gadget should give.
+        rng = np.random.default_rng(int.from_bytes(self.secret + b"inputs"))
+        # What a gadget should give is known from the emulator, or else from the chip itself.
         is_known = request.key or (request.image and request.image._is_emulated)
-        reference = Reference(request) if is_known else None
+        reference = Reference(request.image, request.key) if is_known else None
         while True:
             inputs = rng.integers(256, size=(_INPUTS_AT_A_TIME, len(bits)), dtype=np.uint8) & bits
             groups = np.ones(_INPUTS_AT_A_TIME, np.uint8)

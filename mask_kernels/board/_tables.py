@@ -1,16 +1,38 @@
 """Tables about an image, from emulated runs of it."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ..emulation._emulator import profile, run_on_zeros
+from ..ciphers._catalogue import FAMILY_OF
+from ..emulation._emulator import Emulator, profile
 from ..emulation._listing import source_map
-from ..images import Image
+from ..images import Image, build
 from ..images._image import cached_image
-from ..traces import Traces
-from ._capture import estimated_seconds
-from ._models import ScopeModel
+from ..images._protocol import BAUD
+from ..images._targets import target_named
+from ._listing import Code, packed, refusal
+from ._models import SCOPES, ScopeModel
 from ._pilot import fitted
+
+# A guess from users' logs of 50 to 90 traces a second: no board was at hand to measure it.
+_USB_SECONDS_A_TRACE = 0.01
+_USB_SAMPLES_A_SECOND = 5e6
+_BITS_ON_THE_LINE = 500
+_N_RANDOM_RUNS = 3
+
+MANY_PATHS = "Which instructions run depends on the data or the masks, so each trace has its own."
+
+
+def estimated_seconds(model: ScopeModel, run_cycles: int, n_samples: int) -> float:
+    """What one trace should take on a real board."""
+    transfers = _BITS_ON_THE_LINE / BAUD + _USB_SECONDS_A_TRACE + n_samples / _USB_SAMPLES_A_SECOND
+    return run_cycles / model.clock_hz + transfers
 
 
 def window_table(image: Image, model: ScopeModel) -> pd.DataFrame:
@@ -30,31 +52,74 @@ def window_table(image: Image, model: ScopeModel) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("window")
 
 
-def sample_table(traces: Traces) -> pd.DataFrame:
-    """See `listing`."""
-    provenance = traces.provenance if isinstance(traces, Traces) else {}
-    if not provenance.get("firmware_hash") or not {"window", "scope"} <= provenance.keys():
-        raise ValueError("A listing needs traces that board.capture took from one of our images.")
-    image = cached_image(provenance["firmware_hash"])
-    if image is None:
-        raise FileNotFoundError(
-            f"The image of these traces, {provenance.get('scheme')} with the hash "
-            f"{provenance['firmware_hash']}, is not in this computer's cache. Build it again, with "
-            "mask_kernels.images.build and the same versions."
-        )
-    scope = provenance["scope"]
-    cycles = np.arange(scope["n_samples"]) // scope["samples_per_cycle"]
-    emulator, _ = run_on_zeros(image, provenance["window"], int(cycles[-1]) + 1)
-    addresses = emulator.chip.recording.addresses
-    cycles = cycles[cycles < len(addresses)]
+def emulated_runs(
+    image: Image,
+    window: str,
+    masks: str,
+    n_cycles: int,
+    runs: Iterable[tuple[bytes, int]],
+    key: bytes = b"",
+    secret: bytes = bytes(32),
+) -> Iterator[Emulator]:
+    """An emulator after each of `runs`, which is an input and the number of a stream of masks."""
+    emulator = Emulator(image, n_cycles)
+    emulator.firmware.configure(window, "off" if masks == "off" else "seeded")
+    if key:
+        emulator.firmware.set_key(key)
+    for input_, stream in runs:
+        emulator.firmware.seed(secret, stream)
+        emulator.firmware.run(input_)
+        yield emulator
 
+
+def code_at(emulator: Emulator, image: Image, addresses: NDArray[Any], window_cycles: int) -> Code:
+    """The listing of a capture whose cycles ran the instructions at `addresses`."""
     distinct, which = np.unique(addresses, return_inverse=True)
     instructions, places = emulator.chip.code.instructions, source_map(image)
-    rows = [
-        {"address": f"{at:#010x}", "instruction": instructions[at].text}
-        | places.place(at)._asdict()
-        for at in map(int, distinct)
-    ]
-    table = pd.DataFrame(rows).iloc[which[cycles]].reset_index(drop=True).rename_axis("sample")
-    table.insert(0, "cycle", cycles)
-    return table
+    rows = [[f"{at:#010x}", instructions[at].text, *places.place(at)] for at in map(int, distinct)]
+    return packed(rows, which, window_cycles)
+
+
+@lru_cache(maxsize=32)
+def emulated_code(image: Image, window: str, masks: str, n_cycles: int) -> Code:
+    """The listing of a chip that keeps step with the emulator."""
+    bits = np.array(image._input_bits, np.uint8)
+    inputs = np.random.default_rng(0).integers(256, size=(_N_RANDOM_RUNS, len(bits)), dtype="u1")
+    runs = [(input_.tobytes(), n) for n, input_ in enumerate([0 * bits, *(inputs & bits)])]
+    paths = set()
+    for emulator in emulated_runs(image, window, masks, n_cycles, runs):
+        paths.add(emulator.recording.addresses.tobytes())
+    if len(paths) > 1:
+        return refusal(MANY_PATHS)
+    return code_at(emulator, image, emulator.chip.recording.addresses, emulator.window_cycles)
+
+
+def code_from_image(provenance: dict[str, Any]) -> Code:
+    """For traces that carry no listing: the first release's, and an XMEGA's."""
+    target_named(provenance["target"]).require_emulator("A listing")
+    if provenance["evidence"] == "measured" and SCOPES["nano"].product in provenance["source"]:
+        return refusal(
+            "A Nano cannot tell whether its chip kept step with the emulator. Capture one more "
+            "trace into the store, on the same board, and the two are aligned."
+        )
+    image = cached_image(provenance["firmware_hash"]) or _rebuilt(provenance)
+    if image is None or image.hash != provenance["firmware_hash"]:
+        raise FileNotFoundError(
+            f"These traces carry no listing, and their image, {provenance['scheme']} with the hash "
+            f"{provenance['firmware_hash']}, is not in this computer's cache. Build it again, with "
+            "mask_kernels.images.build, from the same sources and with the versions in "
+            "traces.provenance."
+        )
+    scope = provenance["scope"]
+    n_cycles = -(-scope["n_samples"] // scope["samples_per_cycle"])
+    return emulated_code(image, provenance["window"], provenance["masks"], n_cycles)
+
+
+def _rebuilt(provenance: dict[str, Any]) -> Image | None:
+    """One of the book's ciphers, as this release builds it. A reader's own files are not known."""
+    scheme, parameters = provenance["scheme"], provenance["parameters"]
+    if scheme in FAMILY_OF and "edited" not in parameters:
+        compiler = "gcc" if "gcc" in provenance["compiler"] else "clang"
+        with suppress(TypeError, ValueError):
+            return build(scheme, provenance["target"], compiler=compiler, **parameters)
+    return None

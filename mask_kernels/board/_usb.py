@@ -11,7 +11,11 @@ import usb1
 from ._library import current
 from ._models import SCOPES, VENDOR_ID, ScopeModel
 
-UDEV_RULE = f'SUBSYSTEMS=="usb", ATTRS{{idVendor}}=="{VENDOR_ID:04x}", TAG+="uaccess"'
+# ChipWhisperer's own rule. One by `uaccess` serves only who sits at the machine, and nobody on SSH.
+USB_GROUP = "chipwhisperer"
+UDEV_RULE = (
+    f'SUBSYSTEMS=="usb", ATTRS{{idVendor}}=="{VENDOR_ID:04x}", MODE="0664", GROUP="{USB_GROUP}"'
+)
 
 _NO_BOARD = (
     "No ChipWhisperer is attached. Check the cable, which must carry data; in a virtual machine or "
@@ -24,8 +28,11 @@ _NO_LIBUSB = (
 _NO_PERMISSION = (
     "A {product} is attached, but you have no permission to open it. Put the line\n"
     "    {rule}\n"
-    "in /etc/udev/rules.d/50-chipwhisperer.rules, run `sudo udevadm control --reload`, and plug "
-    "the board in again."
+    "in /etc/udev/rules.d/50-chipwhisperer.rules, and run\n"
+    f"    sudo groupadd --system --force {USB_GROUP}\n"
+    f"    sudo usermod --append --groups {USB_GROUP} $USER\n"
+    "    sudo udevadm control --reload\n"
+    "Then log out and in again, and plug the board in again."
 )
 _NO_DRIVER = (
     "A {product} is attached, but cannot be opened ({error}). Plug it in again. On Windows it "

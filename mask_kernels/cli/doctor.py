@@ -27,20 +27,27 @@ def doctor(target: str | None, serial_number: str | None, report_path: Path) -> 
 
     Without --target, nothing is sent to a real board's chip. Having no board is then no failure.
     """
-    from ..board._doctor import examine, report
+    from ..board._doctor import FORMAT, examine, report
     from ..images._targets import target_named
 
     chip = None if target is None else target_named(target).name
     if not report_path.absolute().parent.is_dir():
         raise FileNotFoundError(f"There is no folder {report_path.parent} for the report.")
+    if report_path.is_file():
+        with report_path.open("rb") as earlier:
+            start = earlier.read(100)
+        if start and FORMAT.encode() not in start:
+            raise FileExistsError(f"{report_path} is not a doctor's report. Give another --report.")
     checks = []
     for check in examine(chip, serial_number):
         checks.append(check)
         colour = "red" if check.is_failure else "green" if check.outcome == "ok" else "yellow"
         click.echo(f"{check.name}: {click.style(check.outcome, fg=colour, bold=True)}")
         for paragraph in check.advice.splitlines():
+            # An indented line is one to copy, and stays whole.
+            width = len(paragraph) if paragraph.startswith(" ") else 88
             click.echo(
-                textwrap.indent(textwrap.fill(paragraph, 88, break_on_hyphens=False), "    ")
+                textwrap.indent(textwrap.fill(paragraph, width, break_on_hyphens=False), "    ")
             )
     report_path.write_text(json.dumps(report(checks)) + "\n", encoding="utf-8")
     click.echo(f"The report is in {report_path}.")

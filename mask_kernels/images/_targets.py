@@ -1,6 +1,6 @@
 """The chips that an image can be built for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._checks import one_of
 
@@ -11,7 +11,10 @@ AVR_SLOWDOWN = 16
 
 @dataclass(frozen=True)
 class Target:
-    """A chip, as the build, the emulator and the programmer need to know it."""
+    """A chip, as the build, the emulator and the programmer need to know it.
+
+    Its `repr` is part of each image's hash, which stored runs depend on.
+    """
 
     name: str
     chip: str
@@ -23,6 +26,12 @@ class Target:
     # What an STM32's bootloader may call itself.
     bootloader_ids: tuple[int, ...] = ()
     has_generator: bool = False
+    # Those of larger chips of the family, which run the same image.
+    larger_ids: tuple[int, ...] = field(default=(), repr=False)
+
+    def answers_to(self, chip_id: int) -> bool:
+        """Whether the STM32 whose bootloader gives this id runs this target's images."""
+        return chip_id in self.bootloader_ids + self.larger_ids
 
     @property
     def is_avr(self) -> bool:
@@ -56,8 +65,17 @@ TARGETS = {
             _STM32,
             (0x444, 0x445),
         ),
+        # A CW308T carries an F303RC or an F303RD.
         Target(
-            "stm32f3", "STM32F303", "cortex-m4", 0x0800_0000, 256 * _K, 40 * _K, _STM32, (0x422,)
+            "stm32f3",
+            "STM32F303",
+            "cortex-m4",
+            0x0800_0000,
+            256 * _K,
+            40 * _K,
+            _STM32,
+            (0x422,),
+            larger_ids=(0x446,),
         ),
         Target(
             "stm32f4",

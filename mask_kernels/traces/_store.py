@@ -1,15 +1,20 @@
 """Writing the project's own store: a Zarr group that grows a chunk at a time.
 
 The group's attribute `n_traces` is written last, by an atomic rename, and readers ignore every row
-beyond it. Whenever a writer stops, the store therefore opens with all that it had finished.
+beyond it. Those rows are on the disk before it is. Whenever a writer or its computer stops, the
+store therefore opens with all that it had finished.
 """
 
+import asyncio
+import errno
 import json
 import os
 import platform
 import re
+import sys
 import tempfile
 import time
+import uuid
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -21,6 +26,7 @@ import zarr
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec
+from zarr.storage import LocalStore
 
 from ._files import library_errors
 from ._formats.zarr import FORMAT, FORMAT_VERSION, is_own_store, read_zarr
@@ -36,6 +42,56 @@ _SECONDS_BETWEEN_COMMITS = 2.0
 _SAMPLES = ""
 
 Batch = dict[str, NDArray[Any]]
+
+
+def sync(path: Path) -> None:
+    """Force a file's content, or a folder's list of names, to the disk."""
+    is_folder = path.is_dir()
+    if is_folder and sys.platform == "win32":
+        return
+    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    except OSError as failure:
+        # The answer of file systems that have no such thing, as a virtual machine's shared folder.
+        if failure.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+class _SyncedStore(LocalStore):
+    """A file is on the disk before it takes its name, since it may replace committed rows."""
+
+    def __init__(self, root: Path, *, read_only: bool = False) -> None:
+        super().__init__(root, read_only=read_only)
+        self._changed_folders: set[Path] = set()
+
+    async def set(self, key: str, value: Any) -> None:
+        await asyncio.to_thread(self._write, Path(key), value.as_numpy_array())
+
+    async def set_if_not_exists(self, key: str, value: Any) -> None:
+        if not (self.root / key).exists():
+            await self.set(key, value)
+
+    def sync_names(self) -> None:
+        """Force the names of the files written so far to the disk."""
+        for folder in list(self._changed_folders):
+            sync(self.root / folder)
+            self._changed_folders.discard(folder)
+
+    def _write(self, key: Path, content: NDArray[Any]) -> None:
+        path = self.root / key
+        is_in_new_folder = not path.parent.is_dir()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        aside = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+        try:
+            aside.write_bytes(content.data)
+            sync(aside)
+            aside.replace(path)
+        finally:
+            aside.unlink(missing_ok=True)
+        self._changed_folders.update(key.parents if is_in_new_folder else [key.parent])
 
 
 class TraceWriter:
@@ -77,7 +133,8 @@ class TraceWriter:
             if stored.n_present < stored.shape[0]:
                 raise ValueError(f"{stored.label} has lost chunks, so it cannot be continued.")
         with library_errors(self._path.name):
-            self._group = zarr.open_group(self._path, mode="r+")
+            self._files = _SyncedStore(self._path)
+            self._group = zarr.open_group(self._files, mode="r+")
         self._header: dict[str, Any] = self._group.attrs.asdict()
         for name, value in given.items():
             if name not in self.provenance or self.provenance[name] != value:
@@ -172,7 +229,9 @@ class TraceWriter:
 
     def _write_header(self, **changes: Any) -> None:
         header = self._header | changes
+        self._files.sync_names()
         self._group.update_attributes(header)
+        self._files.sync_names()
         self._header = header
 
     def _open_arrays(self) -> None:
@@ -285,12 +344,16 @@ def _create(path: Path, provenance: dict[str, Any]) -> None:
         "versions": versions | {"python": platform.python_version()},
     }
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "n_traces": 0, "fields": {}}
+    new_folders = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as aside:
         fresh = Path(aside, "store")
         zarr.create_group(
-            fresh, zarr_format=3, attributes=header | {"provenance": made | provenance}
+            _SyncedStore(fresh),
+            zarr_format=3,
+            attributes=header | {"provenance": made | provenance},
         )
+        sync(fresh)
         try:
             if path.is_dir():
                 path.rmdir()
@@ -299,6 +362,8 @@ def _create(path: Path, provenance: dict[str, Any]) -> None:
             # Another writer got there first, and its lock will say so.
             if not is_own_store(path):
                 raise
+    for made_here in (path, *new_folders):
+        sync(made_here.parent)
 
 
 def _as_traces(samples: Any, metadata: dict[str, Any]) -> Traces:

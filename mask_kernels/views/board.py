@@ -7,8 +7,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..assessment._welch import TTestResult
+from ..assessment._ttest_result import TTestResult
 from ..board import listing
+from ..board._listing import check_is_whole
 from ..traces import Traces
 from ._assessment import levels
 from ._explorer import Choice, Explorer
@@ -166,6 +167,5 @@ def ttest_explorer(
 
 def _listing_for(traces: Traces, n_samples: int) -> pd.DataFrame:
     table = listing(traces)
-    if n_samples != traces.provenance["scope"]["n_samples"]:
-        raise ValueError("Samples map to instructions only if all are there. Do not select any.")
+    check_is_whole(n_samples, traces.provenance)
     return table

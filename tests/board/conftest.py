@@ -13,6 +13,12 @@ from mask_kernels.images._targets import TARGETS
 from mask_kernels.images._toolchain import toolchain_named
 
 
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    """A capture that breaks off leaves its traces in the current folder."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def plug_in(monkeypatch):
     """Call it to put a virtual scope where `connect("usb")` looks. No real USB is touched."""

@@ -14,6 +14,7 @@ from mask_kernels.board import _line
 from mask_kernels.board._virtual.leakage import LeakageModel
 
 KEY = bytes(range(16))
+WAIT = "for (volatile int i = 0; i < 3; i++) {}"
 QUICK = {"window": "gadget", "samples_per_cycle": 1}
 
 
@@ -220,6 +221,15 @@ def test_stock_firmware_is_driven_too(edited, plug_in):
         traces = board.capture(150, key=KEY, samples_per_cycle=1, seed=0)
         with pytest.raises(ValueError, match="no switch for masks"):
             board.capture(1, masks="off")
+
+        call = {"path": "run.zarr", "n_samples": 100}
+        assert [len(board.capture(n, **call)) for n in (1, 2)] == [1, 2]
+        slower = ("hal/stm32.c", "hal_lower_trigger(void) {", "hal_lower_trigger(void) { " + WAIT)
+        board.flash(edited("aes-unmasked", "stm32f3", *edits, slower).folder / "image.hex")
+        with pytest.raises(ValueError, match=r"another \.hex file"):
+            board.capture(3, **call)
+    with mk.connect("usb", "stm32f3") as board, pytest.raises(ValueError, match="another build"):
+        board.capture(3, **call)
     assert_sound(traces, 150)
     assert traces.n_samples == traces.provenance["window_cycles"] > 10_000
     assert mk.cpa(traces[:, :2000]).key == KEY
@@ -233,8 +243,7 @@ def runs(monkeypatch):
 
     def watched(firmware, plaintext):
         ciphertext = run(firmware, plaintext)
-        # Runs on zeros are the emulator's, for the window's length.
-        if any(plaintext):
+        if isinstance(firmware._send.__self__, _line.Line):
             made.append((plaintext, firmware.output_shares()[1::2]))
         return ciphertext
 
@@ -251,7 +260,9 @@ def test_an_unplugged_capture_resumes_and_repeats_nothing(device, tmp_path, runs
     board = flashed()
     call = {"path": tmp_path / "run.zarr", "seed": 0, **QUICK}
     seen = device.bench.wiring.on_trigger
-    unplug = on_nth(seen, {141}, lambda _: setattr(device, "is_plugged_in", False))
+    # A Nano takes 128 traces more before the first that it keeps, to align them.
+    edge = 141 + 256 * (device.model.name == "nano")
+    unplug = on_nth(seen, {edge}, lambda _: setattr(device, "is_plugged_in", False))
     device.bench.wiring.on_trigger = unplug
     with pytest.raises(ConnectionError, match="continues where it broke off"):
         board.capture(100, **call)

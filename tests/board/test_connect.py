@@ -3,6 +3,7 @@
 import sys
 import time
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import chipwhisperer as cw
 import numpy as np
@@ -10,8 +11,10 @@ import pytest
 import usb1
 
 import mask_kernels as mk
+from mask_kernels.board import _library
 from mask_kernels.board._library import current, operating
 from mask_kernels.board._models import SCOPES
+from mask_kernels.board._virtual import device as virtual_device
 from mask_kernels.board._virtual import fpga, nano
 from mask_kernels.emulation._emulator import Emulator
 
@@ -69,7 +72,7 @@ def test_a_busy_board_and_a_forbidden_one_are_told_apart(plug_in, monkeypatch):
 
     monkeypatch.setattr(device, "open", refuse)
     monkeypatch.setattr(sys, "platform", "linux")
-    with pytest.raises(PermissionError, match=r'ATTRS\{idVendor\}=="2b3e"'):
+    with pytest.raises(PermissionError, match=r'=="2b3e", MODE="0664", GROUP="chipwhisperer"\n'):
         mk.connect("usb", "stm32f3")
 
 
@@ -134,6 +137,61 @@ def test_a_sample_clock_that_is_slow_to_lock_is_reset_a_few_times(
     with nullcontext() if connects else pytest.raises(OSError, match="adc_locked reads False"):
         mk.connect("usb", "stm32f3")
     assert (device.claimed_by is not None) is connects
+
+
+def test_a_clock_that_locks_only_after_a_new_connection_gets_one_and_the_claim_follows(plug_in):
+    plug_in(scope="pro", serial_number="A1")
+    device = plug_in(scope="pro", serial_number="B2")
+    read, handles = device.read_memory, set()
+
+    def unlocked_at_first(address, n_bytes):
+        data = read(address, n_bytes)
+        handles.add(device.claimed_by)
+        is_unlocked = address == fpga.CLOCKS and len(handles - {None}) < 2
+        return bytes([data[0] & ~0x20]) + data[1:] if is_unlocked else data
+
+    device.read_memory = unlocked_at_first
+    with mk.connect("usb", "stm32f3", serial_number="B2") as board:
+        board.flash("aes-unmasked")
+        assert len(board.capture(2, window="sbox")) == 2
+        assert len(handles - {None}) == 2
+        with pytest.raises(usb1.USBErrorBusy):
+            device.open().bulkRead(0x81, 1)
+    assert device.claimed_by is None
+
+
+def test_the_virtual_device_serves_only_the_handle_that_has_claimed_it(plug_in):
+    device = plug_in(scope="pro")
+    first, second = device.open(), device.open()
+    first.bulkWrite(2, b"\0")
+    for use in (lambda: second.claimInterface(0), lambda: second.controlRead(0, 0x17, 0, 0, 3)):
+        with pytest.raises(usb1.USBErrorBusy):
+            use()
+    first.close()
+    assert second.controlRead(0, 0x17, 0, 0, 3) == bytes([1, 62, 0])
+
+
+@pytest.mark.parametrize(("scope", "version"), [("nano", (0, 9, 0)), ("pro", (1, 30, 0))])
+def test_old_firmware_in_the_scope_is_warned_of(plug_in, monkeypatch, recwarn, scope, version):
+    plug_in(scope=scope)
+    mk.connect("usb", "stm32f3")
+    assert not [warning for warning in recwarn if warning.category is UserWarning]
+    monkeypatch.setitem(virtual_device._VERSIONS, scope, version)
+    with pytest.warns(UserWarning, match=r"firmware is \d\.\d+\.0.*upgrade_firmware") as caught:
+        mk.connect("usb", "stm32f3")
+    assert caught[0].filename == __file__
+
+
+def test_a_short_wait_does_not_take_a_whole_tick_of_windows_clock(monkeypatch):
+    slept = [0.0]
+    windows = SimpleNamespace(
+        sleep=lambda seconds: slept.append(slept[-1] + seconds + 1e-6),
+        monotonic=lambda: slept[-1] // 0.0156 * 0.0156,
+        perf_counter=lambda: slept[-1],
+    )
+    monkeypatch.setattr(_library, "time", windows)
+    _library.Surroundings().sleep(0.001)
+    assert slept[-1] == pytest.approx(0.001, rel=0.01)
 
 
 def test_the_librarys_own_capture_code_works_with_our_firmware():

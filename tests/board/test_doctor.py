@@ -8,6 +8,7 @@ import usb1
 from click.testing import CliRunner
 
 from mask_kernels.board import _doctor
+from mask_kernels.board._virtual.device import _VERSIONS
 from mask_kernels.cli.doctor import doctor
 
 
@@ -79,10 +80,18 @@ def test_no_permission_a_busy_board_and_the_wrong_target_are_told_apart(
     assert "/etc/udev/rules.d/" in text
 
 
-def test_a_board_without_a_signal_fails_the_last_check(examine, plug_in):
+def test_old_firmware_is_named_and_a_board_without_a_signal_fails(examine, plug_in, monkeypatch):
+    monkeypatch.setitem(_VERSIONS, "nano", (0, 30, 0))
     plug_in("stm32f0", leakage=[])
     status, _, checks = examine("--target", "stm32f0")
-    assert (status, outcomes(checks)) == (1, ["ok"] * 4 + ["no leak"])
+    assert (status, outcomes(checks)) == (1, ["ok"] * 3 + ["outdated", "ok", "no leak"])
+
+
+def test_the_report_replaces_no_other_file(examine, tmp_path):
+    (tmp_path / "report.json").write_text("my results")
+    with pytest.raises(FileExistsError, match="not a doctor's report"):
+        examine()
+    assert (tmp_path / "report.json").read_text() == "my results"
 
 
 def test_a_missing_extra_is_a_finding_and_not_a_crash(examine, monkeypatch):

@@ -248,6 +248,12 @@ def test_the_librarys_programmer_flashes_it_and_a_capture_follows(lite, capfd, t
         traces = board.capture(2, gain_db=25)
         inputs = traces.plaintexts
         np.testing.assert_array_equal(traces.ciphertexts, inputs[:, :4] & inputs[:, 4:])
+
+        broken = tmp_path / "and.c"
+        broken.write_text(broken.read_text().replace("out[0] = opaque(r ^ ", "out[0] = opaque("))
+        board.flash(broken, inputs=2, n_shares=2, randoms=1)
+        with pytest.raises(OSError, match="must not depend on its masks"):
+            board.capture(2, gain_db=25)
     assert capfd.readouterr().out == ""
 
 

@@ -1,9 +1,13 @@
 """The store and the exports."""
 
 import json
+import os
 import subprocess
 import sys
+import threading
 import time
+from contextlib import ExitStack
+from pathlib import Path
 
 import chipwhisperer as cw
 import numpy as np
@@ -12,6 +16,7 @@ import trsfile
 import zarr
 
 import mask_kernels as mk
+from mask_kernels.traces import _store
 
 ENDLESS_WRITER = """
 import sys, numpy as np, mask_kernels as mk
@@ -117,6 +122,70 @@ def test_a_killed_writer_leaves_every_finished_chunk(tmp_path):
         held = len(traces)
         assert traces["number"].tolist() == list(range(held))
         assert (traces.samples == np.arange(held)[:, None]).all()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not sync folders.")
+def test_a_power_cut_at_any_moment_leaves_every_trace_that_the_count_vouches_for(
+    made, tmp_path, monkeypatch, assert_same
+):
+    """The disk is modelled as holding what was synced, and of the rest only the newest count."""
+    home, contents, names, cuts = tmp_path / "home", {}, {}, []
+    home.mkdir()
+
+    def fsync(descriptor):
+        inode = os.fstat(descriptor).st_ino
+        path = next(p for p in [home, *home.rglob("*")] if identity(p) == inode)
+        if path.is_dir():
+            names[inode] = {entry.name: held(entry) for entry in path.iterdir()}
+        else:
+            contents[held(path)] = path.read_bytes()
+        if (header := home / "t.zarr" / "zarr.json").exists() and "t.zarr" in names.get(root, ()):
+            cuts.append(
+                survivors(root, Path()) | {header.relative_to(home): contents[held(header)]}
+            )
+
+    def identity(path):
+        return path.stat().st_ino
+
+    def held(path):
+        """An open file's number is not given to another."""
+        stack.callback(os.close, os.open(path, os.O_RDONLY))
+        return identity(path)
+
+    def survivors(inode, path):
+        if inode in contents:
+            return {path: contents[inode]}
+        inside = (survivors(entry, path / name) for name, entry in names.get(inode, {}).items())
+        return {name: data for files in inside for name, data in files.items()}
+
+    root = identity(home)
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr(_store, "_MAX_CHUNK_TRACES", 8)
+    monkeypatch.setattr(_store._SyncedStore, "_write", one_at_a_time(_store._SyncedStore._write))
+    with ExitStack() as stack, mk.TraceWriter(home / "t.zarr") as writer:
+        for rows in (slice(5), slice(5, 20)):
+            writer.append(made[rows])
+            writer.flush()
+
+    counts = set()
+    for number, files in enumerate([*cuts, survivors(root, Path())]):
+        for name, data in files.items():
+            (path := tmp_path / str(number) / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        if traces := mk.open_traces(tmp_path / str(number) / "t.zarr"):
+            assert_same(traces, made[: len(traces)])
+        counts.add(len(traces))
+    assert (counts, len(traces)) == ({0, 5, 20}, 20)
+
+
+def one_at_a_time(function):
+    lock = threading.Lock()
+
+    def locked(*arguments):
+        with lock:
+            return function(*arguments)
+
+    return locked
 
 
 def test_a_full_disk_keeps_the_store_and_leaves_no_export(made, tmp_path, full_disk, assert_same):

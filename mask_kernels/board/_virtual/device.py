@@ -101,7 +101,11 @@ class Device(ABC):
 
 
 class Handle:
-    """`usb1.USBDeviceHandle`, as far as the library uses it."""
+    """`usb1.USBDeviceHandle`, as far as the library uses it.
+
+    While one handle has claimed the device, no other can transfer anything, as on Windows and
+    macOS. A bulk transfer claims it unasked, as on Linux.
+    """
 
     def __init__(self, device: Device) -> None:
         self._device = device
@@ -112,6 +116,11 @@ class Handle:
             raise usb1.USBErrorNoDevice
         return self._device
 
+    def _ours(self) -> Device:
+        if self._reached().claimed_by not in (None, self):
+            raise usb1.USBErrorBusy
+        return self._device
+
     def getProduct(self) -> str:
         return self._reached().getProduct()
 
@@ -119,9 +128,7 @@ class Handle:
         return self._reached().serial_number
 
     def claimInterface(self, _number: int) -> None:
-        if self._reached().claimed_by not in (None, self):
-            raise usb1.USBErrorBusy
-        self._device.claimed_by = self
+        self._ours().claimed_by = self
 
     def close(self) -> None:
         self._is_open = False
@@ -131,15 +138,17 @@ class Handle:
     def controlWrite(
         self, _kind: int, request: int, value: int, _index: int, data: Any, timeout: int = 0
     ) -> None:
-        self._reached().write_request(request, value, bytes(data))
+        self._ours().write_request(request, value, bytes(data))
 
     def controlRead(
         self, _kind: int, request: int, value: int, _index: int, length: int, timeout: int = 0
     ) -> bytearray:
-        return bytearray(self._reached().read_request(request, value, length))
+        return bytearray(self._ours().read_request(request, value, length))
 
     def bulkRead(self, _endpoint: int, length: int, timeout: float = 0) -> bytearray:
-        return bytearray(self._reached().read_bulk()[:length])
+        self.claimInterface(0)
+        return bytearray(self._device.read_bulk()[:length])
 
     def bulkWrite(self, _endpoint: int, data: Any, timeout: float = 0) -> None:
-        self._reached().write_bulk(bytes(data))
+        self.claimInterface(0)
+        self._device.write_bulk(bytes(data))
