@@ -94,7 +94,8 @@ def open_traces(
 
     places, values = {}, {}
     for role, hint in hints.items():
-        hint = contents.companions.get(role) if hint is None else hint
+        if hint is None and (role != "groups" or fixed_plaintext is None):
+            hint = contents.companions.get(role)
         if isinstance(hint, os.PathLike) or (
             isinstance(hint, str) and hint.lower().endswith(COMPANIONS)
         ):

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from ._formats import Contents
-from ._names import folded, in_natural_order, role_name, series_in
+from ._names import ROLE_IN_NAME, folded, in_natural_order, role_name, series_in
 
 TEXT = (".csv", ".tsv", ".txt", ".dat")
 COMPANIONS = (*TEXT, ".npy")
@@ -23,7 +23,11 @@ def exports_in(folder: Path, wanted: str | None) -> list[Path]:
     """The files of traces, in order. There are none if the traces are in NumPy's files."""
     files = [path for path in folder.iterdir() if path.suffix.lower() in _SUFFIXES]
     files = [p for p in files if p.is_file() and p.name[0] != "." and not _companion_role(p)]
-    if not files or any(path.suffix.lower() == ".npy" for path in files):
+    arrays = [path.stem for path in files if path.suffix.lower() == ".npy"]
+    files = [path for path in files if path.suffix.lower() != ".npy"]
+    # One array of something else, such as the times, does not outweigh a series of exports.
+    is_outweighed = len(arrays) == 1 < sum(bool(re.search(r"\d", path.stem)) for path in files)
+    if not files or (arrays and (not is_outweighed or ROLE_IN_NAME.search(arrays[0]))):
         return []
     series = dict(zip(files, series_in([path.stem for path in files]), strict=True))
     kinds = reprlib.repr(sorted({name + path.suffix for path, name in series.items()}))
@@ -56,11 +60,14 @@ def joined(files: list[Path], each: list[Contents]) -> Contents:
         for name, value in each[0].provenance.items()
         if all(contents.provenance.get(name) == value for contents in each)
     }
-    if len({contents.provenance.get("sample_interval") for contents in each}) > 1:
-        raise ValueError(
-            f"The files in {files[0].parent.name} were taken at different sampling rates, so their "
-            "samples do not match. Move each rate's files to a folder of their own."
-        )
+    for setting, plural in (("sample_interval", "sampling rates"), ("unit", "units")):
+        stated = [contents.provenance.get(setting) for contents in each]
+        odd = next((p for p, value in zip(files, stated, strict=True) if value != stated[0]), None)
+        if odd is not None:
+            raise ValueError(
+                f"{files[0].name} and {odd.name} have different {plural}, so their samples do not "
+                "match. Move each kind to a folder of its own, or export them alike."
+            )
     beside = sorted(files[0].parent.absolute().iterdir())
     whole.companions = {role: path for path in beside if (role := _companion_role(path))}
     return whole

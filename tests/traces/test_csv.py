@@ -185,6 +185,8 @@ def test_a_file_of_several_batches(tmp_path, rng):
         (CLEAN.replace("0.125", "n/a"), r"Line 3, column 4 .* is 'n/a'"),
         ("1,n/a,3\n4,5,6\n", r"Line 1, column 2 .* is 'n/a'"),
         ("1,2,3\n#N/A,5,6\n7,8,9\n", r"Line 2, column 1 .* is '#N/A'"),
+        ("a,b\nabout 1,0.5\n2,1.5\n3,4\n", r"Line 2, column 1 .* is 'about 1'"),
+        ("2b,7e,15,0.5\n3c,4f,16,1.5\n", "'3c' among its numbers"),
         ("1;2;3\n1,234;5;6\n", "thousands separator"),
         (HEADER, "no rows of numbers"),
     ],

@@ -40,6 +40,10 @@ EXPORTS = {
     "PicoScope, in German": "Zeit;Kanal A\n(us);(mV)\n\n" + rows("{1:.9f};{2}").replace(".", ","),
     "Rohde & Schwarz": "in s,C1 in V\n" + PLAIN,
     "no header": rows("{1:.6e} {2}"),
+    "settings and no header": "Model,A\n\nRate,5e8\nGain,25\n" + PLAIN,
+    "a title and no header": "Model,A\n" + PLAIN,
+    "more settings than samples": "Scale,0.5\n" * 90 + "TIME,CH1\n" + PLAIN,
+    "the times last": "Output,Time\n" + rows("{2},{1:.6e}"),
     "a lone column": rows("{2}"),
     "a lone column with a name": "Volts\n" + rows("{2}"),
     "numbered": "Sample,Volts\n" + rows("{0},{2}"),
@@ -163,6 +167,7 @@ def test_a_folder_of_exports_with_its_companions(name, spell, made, tmp_path):
         (tmp_path / name.format(number)).write_text("Time,V\n" + rows("{1},{2}", [wave]))
     (tmp_path / "plaintexts.txt").write_text("\n".join(map(spell, map(bytes, made.plaintexts[:6]))))
     np.save(tmp_path / "key.npy", made.keys[0])
+    np.save(tmp_path / "times.npy", TIMES)
     if not name.endswith(".txt"):
         (tmp_path / "README.txt").write_text("Taken on Monday.")
     traces = mk.open_traces(tmp_path)
@@ -181,3 +186,10 @@ def test_two_series_in_a_folder_are_joined_only_as_groups(tmp_path):
         mk.open_traces(tmp_path)
     assert mk.open_traces(tmp_path, part="random").samples.tolist() == WAVES[1::2].tolist()
     assert mk.open_traces(tmp_path, groups="part").groups.tolist() == [0, 0, 0, 1, 1, 1]
+
+
+def test_exports_in_different_units_are_not_joined(tmp_path):
+    (tmp_path / "w_1.csv").write_text(EXPORTS["PicoScope"])
+    (tmp_path / "w_2.csv").write_text(EXPORTS["PicoScope"].replace("(mV)", "(V)"))
+    with pytest.raises(ValueError, match=r"w_1.csv and w_2.csv have different units"):
+        mk.open_traces(tmp_path)

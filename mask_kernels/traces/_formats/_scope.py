@@ -4,6 +4,7 @@ import re
 import reprlib
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -19,44 +20,54 @@ _CHANNEL = re.compile(r"(c|ch|chan|channel|math|ref)_?(\d|[a-h])(_?[a-z]\w*)?")
 _MOST_CHANNELS = 8
 
 
-def find_channels(
-    table: Table, names: list[str], numeric: list[int], hints: Hints
-) -> list[int] | None:
-    """The columns that are each a trace, or None if the rows are."""
-    if hints.transpose is False or not numeric:
-        return None
-    axis = numeric[0]
-    times = numbers_in([row[axis] for row in table.head if len(row) > axis])
-    timed = {
-        at for row in table.headings for at, name in enumerate(row) if _TIME.fullmatch(folded(name))
-    }
-    is_timed = axis in timed or table.head[0][0] == "Record Length"
-    is_counted = COUNTER.fullmatch(folded(names[axis])) or not table.headings
-    has_axis = len(numeric) > 1 and (
-        (is_timed and (np.diff(times) >= 0).mean() > 0.6 if len(times) > 1 else False)
-        or (is_counted and is_ramp(times, 3 if table.headings else 8))
-    )
-    channels = [at for at in numeric[1 if has_axis else 0 :] if not has_axis or at not in timed]
-    if hints.transpose:
-        return channels
+def find_axis(table: Table, names: list[str], numeric: list[int]) -> tuple[int | None, list[int]]:
+    """The column that times or counts the rows, if any, and the other columns of numbers."""
+    if len(numeric) < 2:
+        return None, numeric
+    timed = [at for at in numeric if _is_timed(table, at)]
+    axis = (timed or numeric)[0]
+    others = [at for at in numeric if at != axis and at not in timed]
+    times = table.column(axis)
+    if timed:
+        # Times may be rounded until they repeat, and start again with each segment.
+        is_axis = len(times) > 1 and (np.diff(times) >= 0).mean() > 0.6
+    elif table.headings and COUNTER.fullmatch(folded(names[axis])):
+        is_axis = is_ramp(times)
+    else:
+        is_axis = is_ramp(times, 8) and not is_ramp(table.column(others[0]))
+    return (axis, others) if is_axis else (None, numeric)
+
+
+def _is_timed(table: Table, column: int) -> bool:
+    # Tektronix's older models put their settings beside the columns, which have no names.
+    if table.head[0][0] == "Record Length":
+        return column == 3
+    return any(_TIME.fullmatch(folded(row[column])) for row in table.headings if column < len(row))
+
+
+def is_export(table: Table, names: list[str], axis: int | None, channels: list[int]) -> bool:
+    """Whether the traces run down the columns, or seem to."""
     # A channel may be called Input, which with fractions in it is no plaintext.
     whole = (name for name, cell in zip(names, table.typical, strict=False) if "." not in cell)
-    stems = {role_name(re.sub(r"\d", "", name)) for name in whole}
-    if not channels or stems - {"", "samples"} or any(map(LIST.fullmatch, table.typical)):
-        return None
+    roles = {role_name(re.sub(r"\d", "", name)) for name in whole}
+    if not channels or roles - {"", "samples"} or any(map(LIST.fullmatch, table.typical)):
+        return False
+    is_timed = axis is not None and _is_timed(table, axis)
     if len(channels) == 1:
-        return channels if len(numeric) == len(table.typical) or is_timed else None
-    is_named = all(_CHANNEL.fullmatch(folded(names[at])) for at in channels)
-    is_clock = has_axis and (is_timed or (times != times.round()).any())
-    if is_named and len(channels) <= _MOST_CHANNELS:
-        return channels
-    return channels if is_clock and (len(times) > len(channels) or is_ramp(times)) else None
+        return is_timed or len(table.typical) == 1 + (axis is not None)
+    if len(channels) <= _MOST_CHANNELS and all(
+        _CHANNEL.fullmatch(folded(names[at])) for at in channels
+    ):
+        return True
+    times = np.zeros(0) if axis is None else table.column(axis)
+    is_clock = is_timed or (times != times.round()).any()
+    return bool(is_clock and (len(times) > len(channels) or is_ramp(times)))
 
 
 def read_export(
     table: Table,
     names: list[str],
-    axis: int,
+    axis: int | None,
     channels: list[int],
     hints: Hints,
     scratch: TemporaryFile,
@@ -79,15 +90,19 @@ def read_export(
     def recorded() -> Iterator[Row]:
         """Some oscilloscopes list times before and after their record, with no values."""
         nonlocal n_idle
-        idle, count, latest = [], 0, -np.inf
+        if axis is None:
+            yield from table.rows
+            return
+        idle: list[Row] = []
+        count, latest = 0, -np.inf
         for row in table.rows:
-            if axis not in channels and len(row[1]) == axis + 1 and is_number(row[1][axis].strip()):
+            if len(row[1]) == axis + 1 <= max(channels) and is_number(row[1][axis].strip()):
                 idle, n_idle = [row] if count else [], n_idle + 1
                 continue
             yield from [*idle, row]
             with suppress(ValueError, IndexError):
                 time = float(row[1][axis].replace(",", "."))
-                if time < latest and axis not in offered.values():
+                if time < latest:
                     restarts.append(count)
                 latest = time
             count += 1
@@ -98,7 +113,7 @@ def read_export(
     n_rows = stored.shape[0]
     settings = {
         folded(cells[at]): cells[at + 1].removeprefix("Analog:")
-        for cells in [*table.titles[:50], *(row[:2] for row in table.head[:20] if axis > 1)]
+        for cells in [*table.titles[:50], *(row[:2] for row in table.head[:20] if axis == 3)]
         for at in range(0, len(cells[:4]) - 1, 2)
         if cells[at][:1].isalpha()
     }
@@ -117,7 +132,13 @@ def read_export(
         stored = InFile(scratch, (n_segments, n_rows // n_segments), float, start)
         stored.label = table.label
     samples = stored if len(channels) == 1 else Transposed(stored)
-    provenance = {"scope_settings": settings} if settings else {}
+    provenance: dict[str, Any] = {"scope_settings": settings} if settings else {}
+    # PicoScope changes from V to mV with the range.
+    heading = " ".join(row[channels[0]] for row in table.headings if channels[0] < len(row))
+    if unit := re.search(r"[(\[]([kmuµμn]?[VA])[)\]]", heading):
+        provenance["unit"] = unit[1]
+    if interval := numbers_in([settings.get("sample_interval", "").rpartition(":")[2]]).tolist():
+        provenance["sample_interval"] = interval[0]
     return Contents([Part(arrays={"samples": samples})], provenance, is_text=True)
 
 

@@ -15,7 +15,7 @@ from .._names import role_of
 from . import Hints
 
 MAX_COLUMNS = 1_000_000
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 HEX = re.compile(r"(0[xX])?([0-9a-fA-F]{2}[ :]?){8,}")
 LIST = re.compile(r"\[[-+.\d\s][^\]]*\]|\([-+.\d]+,.*\)|([-+.\deE]+([;|]|, ?| )){3,}[-+.\deE]+")
 COUNTER = re.compile(r"(|unnamed|index|id|n|nr|no|trace|sample|point|label|time|timestamp)s?(_.*)?")
@@ -115,6 +115,11 @@ def is_ramp(values: NDArray[np.float64], least: int = 3) -> bool:
     return bool((np.abs(values - line) <= step * (0.1 if len(values) < 8 else 0.6)).all())
 
 
+def _has_numbered_names(cells: list[str]) -> bool:
+    """Whether a row of words and numbers is a header, and neither a setting nor a damaged trace."""
+    return any(map(role_of, cells)) or cells[0] == "x-axis" or is_ramp(numbers_in(cells))
+
+
 class Table:
     """`titles` and `headings` (names, then units) lie above `rows`, which begin with `head`."""
 
@@ -134,7 +139,7 @@ class Table:
             if len(cells) > MAX_COLUMNS:
                 raise ValueError(f"{self.label} has over {MAX_COLUMNS:,} columns. Use a .npy file.")
             opening.append((line, [cell.strip() for cell in cells]))
-            if (size := size + (line > 0) * np.clip(len(cells), 500, 20_000)) >= 100_000:
+            if (size := size + (line > 0) * min(max(len(cells), 500), 20_000)) >= 100_000:
                 break
         live = [row for row in opening if row[0] > 0]
         start = self._first_row(live)
@@ -157,6 +162,10 @@ class Table:
         )
         self.decimal = hints.decimal or self._decimal_mark(bool(hints.separator))
 
+    def column(self, at: int) -> NDArray[np.float64]:
+        """The first numbers in a column."""
+        return numbers_in([row[at] for row in self.head if at < len(row)])
+
     def _first_row(self, rows: list[Row]) -> int:
         """Where the values begin. A damaged row counts, so that it is reported and not skipped."""
         valued = [{at for at, cell in enumerate(cells) if _is_value(cell)} for _, cells in rows]
@@ -170,9 +179,9 @@ class Table:
         for (_, cells), found in zip(rows, valued, strict=True):
             weights[len(cells)] += len(found)
         width = max(reversed(weights), key=weights.__getitem__)
-        full = [at for at, (_, cells) in enumerate(rows) if len(cells) == width and valued[at]][
-            -20:
-        ]
+        full = [at for at, (_, cells) in enumerate(rows) if len(cells) == width][-20:]
+        most = max(len(valued[at]) for at in full)
+        full = [at for at in full if len(valued[at]) > 0.6 * most]
         votes = Counter(column for at in full for column in valued[at])
         columns = {column for column, n in votes.items() if 3 * n >= 2 * len(full)} or set(votes)
         start = max(range(len(rows)), key=lambda at: len(columns & valued[at]))
@@ -181,8 +190,10 @@ class Table:
             cells, found = rows[start - 1][1], columns & valued[start - 1]
             words = [cells[at] for at in columns - found if at < len(cells)]
             words = [word for word in words if not MISSING.fullmatch(word)]
-            is_named = any(map(role_of, words)) or is_ramp(numbers_in(cells)) or "x-axis" in words
-            if not found or (words and (is_named or len(found) <= len(words))):
+            is_below_names = start > 1 and len(rows[start - 2][1]) == width
+            is_below_names = is_below_names and not valued[start - 2] and len(cells) == width
+            is_title = len(found) <= len(words) and not is_below_names
+            if not found or (words and (is_title or _has_numbered_names(cells))):
                 break
             start -= 1
         return start
@@ -203,6 +214,8 @@ class Table:
                 )
             return []
         is_units = re.fullmatch(r"s|seconds?|sequence|[(\[].*[)\]]", rows[-1][0], re.IGNORECASE)
+        if not is_units and any(map(is_number, rows[-1])) and not _has_numbered_names(rows[-1]):
+            return []
         names = rows[-2] if len(rows) > 1 and len(rows[-2]) >= width else []
         # Names differ from each other, where units repeat.
         is_repetitive = len(set(rows[-1])) < min(width, len(set(names)))
@@ -213,7 +226,7 @@ class Table:
         (line, cells), below = rows[0], [numbers_in(cells) for _, cells in rows[1:4]]
         first, steps = numbers_in(cells), np.diff(numbers_in(cells))
         is_rising = len(first) > 2 and (steps >= 0).all() and 2 * (steps > 0).sum() > len(steps) / 5
-        if not is_rising or all((np.diff(row) >= 0).all() for row in below):
+        if not is_rising or all((np.diff(row) >= 0).all() and np.diff(row).any() for row in below):
             return not self.headings and cells in (["", "0"], ["", "0", "1"])
         if is_ramp(first, 8) or (not self.headings and (first == np.arange(len(first))).all()):
             return True

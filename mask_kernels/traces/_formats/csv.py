@@ -17,7 +17,7 @@ from .._names import folded, role_name
 from .._stored import InMemory
 from . import Contents, Hints, Part
 from ._cells import as_numbers, batches, items_of, written
-from ._scope import find_channels, read_export
+from ._scope import find_axis, is_export, read_export
 from ._text import (
     COUNTER,
     LIST,
@@ -31,7 +31,7 @@ from ._text import (
 )
 
 # Two numbers with an unknown mark between them, or one byte in hexadecimal.
-_ODD = re.compile(r"[-.\d]+[^\w.,+-][-.\d]+|(0x)?[\da-f]{2}", re.IGNORECASE)
+_ODD = re.compile(r"[-.\d]+[^\w.,+-][-.\d]+|(0x)?(?!\d\d)[\da-f]{2}|0x\d\d", re.IGNORECASE)
 
 
 def read_csv(path: Path, hints: Hints, scratch: TemporaryFile) -> Contents:
@@ -40,9 +40,12 @@ def read_csv(path: Path, hints: Hints, scratch: TemporaryFile) -> Contents:
     names = table.headings[0] if table.headings else []
     names = [*names, *(f"column_{at}" for at in range(len(names), len(table.typical)))]
     numeric = [at for at, cell in enumerate(table.typical) if is_number(cell)]
-    channels = find_channels(table, names, numeric, hints)
-    if channels is not None:
-        return read_export(table, names, numeric[0], channels, hints, scratch)
+    axis, channels = find_axis(table, names, numeric)
+    is_transposed = hints.transpose
+    if is_transposed is None:
+        is_transposed = is_export(table, names, axis, channels)
+    if is_transposed and channels:
+        return read_export(table, names, axis, channels, hints, scratch)
 
     families = _families(names) if table.headings else _unnamed_families(table, hints)
     chosen = _samples_among(families, table, numeric, hints)
@@ -76,12 +79,10 @@ def read_values(path: Path, name: str) -> NDArray[Any]:
 def _unnamed_families(table: Table, hints: Hints) -> dict[str, list[int]]:
     """With no header, the longest run of numbers is the samples."""
     cells = table.typical
-    kinds = groupby(
-        range(len(cells)),
-        lambda at: is_number(cells[at]) or bool(MISSING.fullmatch(cells[at] or "?")),
-    )
+    filled = [at for at, cell in enumerate(cells) if cell]
+    kinds = groupby(filled, lambda at: is_number(cells[at]) or bool(MISSING.fullmatch(cells[at])))
     run = max(([*run] for is_numeric, run in kinds if is_numeric), key=len, default=[])
-    first = numbers_in([row[0] for row in table.head])
+    first = table.column(0)
     if run[:2] == [0, 1] and len(first) >= 8 and (np.diff(first) == 1).all():
         run = run if hints.has_slice else run[1:]
     others = sorted({*range(len(cells))} - {*run})
@@ -97,7 +98,7 @@ def _unnamed_families(table: Table, hints: Hints) -> dict[str, list[int]]:
 
 def _families(names: list[str]) -> dict[str, list[int]]:
     """The columns of each array. Those whose names differ only by a number are one."""
-    stems = defaultdict(list)
+    stems: dict[str, list[int]] = defaultdict(list)
     for at, name in enumerate(names):
         stem = folded(NUMBER.sub("", re.sub(r"\(.*\)", "", name)))
         stems["samples" if is_number(name) else "index" if stem in ("", "unnamed") else stem] += [
@@ -136,7 +137,7 @@ def _samples_among(
         # A block, a key or a set of masks can be as wide as 32, so only more is sure to be samples.
         is_sure = [sizes[name] > 32 for name in wide[:2]] in ([True], [True, False])
         is_sure |= len(wide) > 1 and sizes[wide[0]] > max(32, 2 * sizes[wide[1]])
-        is_sole = len(wide) == 1 and not any(role_name(name) or len(lone) > 2 for name in lone)
+        is_sole = len(wide) == 1 and not any(map(role_name, lone))
         if len(named) == 1 or is_sure or (is_sole and (len(families[wide[0]]) > 1 or not lone)):
             return named[0] if len(named) == 1 else wide[0]
         if lone and not wide:

@@ -54,9 +54,10 @@ def _older_variables(paths: list[Path]) -> list[dict[str, Stored | None]]:
             files.append({})
             continue
         name, layout = entry
-        files[-1][name] = layout and InFile(scratch, *layout, scratch.stream.tell())
+        files[-1][name] = None
         if layout:
-            scratch.stream.seek(prod(layout[0]) * np.dtype(layout[1]).itemsize, 1)
+            array = files[-1][name] = InFile(scratch, layout[0], layout[1], scratch.stream.tell())
+            scratch.stream.seek(prod(array.shape) * array.dtype.itemsize, 1)
     if len(files) <= len(paths):
         cause = (errors.decode(errors="replace").splitlines() or ["its reader crashed"])[-1]
         raise ValueError(
