@@ -1,20 +1,33 @@
 """The bivariate second-order t-test: do two samples vary together more in one group?"""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._runtime import progress
-from ._base import Accumulator
-from ._diagnostics import ClippingWatch, Interleaving
+from ._clipping import ClippingWatch, clipping
+from ._confirmation import confirmation
+from ._diagnostics import NOTHING_VARIES, Interleaving, cut_short
+from ._groups import GroupAccumulator, rows_of_groups
 from ._moments import Reals
 from ._streaming import MEMORY_MB, Pairs, as_traces, tile_size
-from ._welch import TTestResult, check_group_sizes, sizes_at_steps, welch_of_moments
+from ._ttest_result import TTestResult
+from ._welch import (
+    RANDOM,
+    THRESHOLD,
+    Scores,
+    check_group_sizes,
+    counts_at_steps,
+    farthest,
+    input_numbers,
+    inputs_tested,
+    welch_of_moments,
+)
 
-# The sums of both groups, a matrix product, and room to turn them into t.
-_BYTES_A_PAIR = 200
+# A matrix product and room to turn sums into t; and the sums of one group.
+_BYTES_A_PAIR, _BYTES_A_PAIR_AND_GROUP = 200, 40
 _MAX_TILE_PAIRS = 1 << 20
 _PRODUCTS_A_CALL = 1 << 31
 
@@ -58,11 +71,22 @@ class _PairSums:
             self.centres = other.centres
         self.sums += other._about([b - a for a, b in zip(self.centres, other.centres, strict=True)])
 
-    def product_moments(self) -> tuple[Reals, Reals]:
-        """The mean of the centred product, and the mean of its square."""
-        x, y = (slice(1, 1 + len(centre)) for centre in self.centres)
-        sums = self._about([-self.sums[x, 0] / self.count, -self.sums[0, y] / self.count])
-        return sums[x, y] / self.count, sums[x.stop :, y.stop :] / self.count
+    @property
+    def _sides(self) -> tuple[slice, slice]:
+        return slice(1, 1 + len(self.centres[0])), slice(1, 1 + len(self.centres[1]))
+
+    @property
+    def offsets(self) -> tuple[Reals, Reals]:
+        """The means of both sides, less their centres."""
+        x, y = self._sides
+        return self.sums[x, 0] / self.count, self.sums[0, y] / self.count
+
+    def moments(self, offsets: Sequence[Reals]) -> list[tuple[Reals, Reals]]:
+        """The mean and the mean square of the product, of x and of y, each less `offsets`."""
+        (x, y), means = self._sides, self._about([-offset for offset in offsets]) / self.count
+        xx, yy, ones = slice(x.stop, None), slice(y.stop, None), slice(1)
+        places = (((x, y), (xx, yy)), ((x, ones), (xx, ones)), ((ones, y), (ones, yy)))
+        return [(means[linear], means[square]) for linear, square in places]
 
 
 def _powers(block: NDArray[Any], centre: Reals) -> Reals:
@@ -72,38 +96,70 @@ def _powers(block: NDArray[Any], centre: Reals) -> Reals:
     return powers
 
 
-def _add_groups(sums: Sequence[_PairSums], first: Any, second: Any, groups: Any) -> None:
-    for number, group in enumerate(sums):
-        group.add(first, second, np.flatnonzero(groups == number))
+def _t(groups: Sequence[_PairSums], is_symmetric: bool) -> Reals:
+    def against_random(fixed: _PairSums) -> Reals:
+        both = (fixed, groups[-1])
+        means, squares = zip(*(each.moments(each.offsets)[0] for each in both), strict=True)
+        return welch_of_moments(means, squares, [each.count for each in both])
+
+    t = farthest([against_random(fixed) for fixed in _tested(groups)])
+    return np.triu(t) + np.triu(t, 1).T if is_symmetric else t
 
 
-def _t(sums: Sequence[_PairSums]) -> Reals:
-    means, squares = zip(*(group.product_moments() for group in sums), strict=True)
-    return welch_of_moments(means, squares, [group.count for group in sums])
+def _tested(groups: Sequence[_PairSums]) -> list[_PairSums]:
+    return [groups[number] for number in inputs_tested([group.count for group in groups])]
 
 
-class BivariateAccumulator(Accumulator):
+def _confirmed(t: Reals, groups: Sequence[_PairSums]) -> Scores:
+    """As for one sample: by the product or by either factor, about the means of both groups."""
+    scores, high, random = (
+        Scores(t, np.zeros(t.shape, np.float16)),
+        np.abs(t) > THRESHOLD,
+        groups[-1],
+    )
+    for fixed in _tested(groups) if high.any() else ():
+        sizes = (fixed.count, random.count)
+        apart = [a - b for a, b in zip(fixed.centres, random.centres, strict=True)]
+        pooled = [
+            np.average([apart[side] + fixed.offsets[side], random.offsets[side]], 0, sizes)
+            for side in (0, 1)
+        ]
+        about = (
+            fixed.moments([pooled[0] - apart[0], pooled[1] - apart[1]]),
+            random.moments(pooled),
+        )
+        for quantity in zip(*about, strict=True):
+            means, squares = (
+                [np.broadcast_to(each[power], t.shape)[high] for each in quantity]
+                for power in (0, 1)
+            )
+            found = confirmation(means, squares, sizes)
+            scores.confirmation[high] = np.maximum(scores.confirmation[high], found)
+    return scores
+
+
+def _varies(groups: Sequence[_PairSums]) -> bool:
+    filled = [group for group in groups if group.count]
+    centres = np.array([np.concatenate(group.centres) for group in filled])
+    return bool((centres != centres[0]).any()) or any(g.sums.ravel()[1:].any() for g in filled)
+
+
+class BivariateAccumulator(GroupAccumulator[_PairSums]):
     """`bivariate_ttest` for traces that come in batches. It holds the sums of all its pairs."""
 
     def __init__(self, between: Any = None) -> None:
         super().__init__(None)
         self._between = between
 
-    def update(self, traces: Any, groups: Any = None) -> Self:
-        """Add a trace set, or a table of samples with a 0 or 1 for each row."""
-        traces = as_traces(traces, groups=groups)
-        return self._update(traces, traces._require("groups", "A t-test"))
-
     def result(self) -> TTestResult:
         """The test on the traces so far."""
         self._check_has_traces()
-        sizes = (self._groups[0].count, self._groups[1].count)
-        check_group_sizes(sizes, 2)
-        t = _t(self._groups)
-        if self._pairs.is_symmetric:
-            t = np.triu(t) + np.triu(t, 1).T
-        history = [(sizes, float(np.abs(t).max()))]
-        return TTestResult(t, 2, history, self._interleaving.warnings(sizes), self._pairs)._warn()
+        check_group_sizes(self._counts, 2)
+        scores = _confirmed(_t(self._groups, self._pairs.is_symmetric), self._groups)
+        history = [(self._counts, float(np.abs(scores.t).max()))]
+        blind_spots = self._blind_spots() + [NOTHING_VARIES] * (not _varies(self._groups))
+        warnings = self._interleaving.warnings(self._counts)
+        return TTestResult(scores, 2, history, warnings, blind_spots, self._pairs)._warn()
 
     def _settings(self) -> dict[str, Any]:
         if not self.n_traces:
@@ -113,17 +169,15 @@ class BivariateAccumulator(Accumulator):
     def _start(self, n_samples: int) -> None:
         self._pairs = pairs = Pairs(self._between, n_samples)
         self._check_size(_BYTES_A_PAIR * pairs.shape[0] * pairs.shape[1], "bivariate_ttest")
-        self._groups = [_PairSums(*pairs.shape) for _ in range(2)]
-        self._interleaving = Interleaving()
+        self._start_groups([*pairs.first] if pairs.is_symmetric else [*pairs.first, *pairs.second])
+
+    def _new_group(self) -> _PairSums:
+        return _PairSums(*self._pairs.shape)
 
     def _add(self, block: NDArray[Any], labels: NDArray[Any]) -> None:
-        _add_groups(self._groups, *self._pairs.sides(block), labels)
-        self._interleaving = self._interleaving.then(Interleaving.of(labels))
-
-    def _merge(self, other: Self) -> None:
-        for ours, theirs in zip(self._groups, other._groups, strict=True):
-            ours.merge(theirs)
-        self._interleaving = self._interleaving.then(other._interleaving)
+        first, second = self._pairs.sides(block)
+        for group, rows in self._sorted(labels, *([first] if first is second else [first, second])):
+            group.add(first, second, rows)
 
 
 def bivariate_ttest(
@@ -149,28 +203,33 @@ def bivariate_ttest(
     traces = as_traces(traces, groups=groups)
     pairs = Pairs(between, traces.n_samples)
     budget = pairs.budget(8, memory_mb, "A bivariate t-test")
-    groups = traces._require("groups", "A t-test")
-    sizes = sizes_at_steps(groups, steps, 2)
+    numbers = input_numbers(traces, groups is not None)
+    counts = counts_at_steps(numbers, steps, 2)
+    n_groups = len(counts[len(traces)])
 
-    tiles = pairs.tiles(min(budget.for_sums // _BYTES_A_PAIR, _MAX_TILE_PAIRS))
-    t, largest = np.empty(pairs.shape), dict.fromkeys(sizes, 0.0)
-    watch = ClippingWatch(len(traces), sum(pairs.shape))
+    pair_bytes = _BYTES_A_PAIR + n_groups * _BYTES_A_PAIR_AND_GROUP
+    tiles = pairs.tiles(min(budget.for_sums // pair_bytes, _MAX_TILE_PAIRS))
+    scores, largest = Scores.zeros(*pairs.shape), dict.fromkeys(counts, 0.0)
+    extremes, anything_varies = [], False
     with progress(len(traces) * sum(map(tile_size, tiles)), "t-test", "pairs") as bar:
         for tile in tiles:
             columns = (pairs.first[tile[0]], pairs.second[tile[1]])
-            sums = [_PairSums(*map(len, columns)) for _ in range(2)]
+            sums = [_PairSums(*map(len, columns)) for _ in range(n_groups)]
+            watch = ClippingWatch(sum(pairs.shape), len(traces))
             n_rows = budget.batch_traces(24 * sum(map(len, columns)))
-            for rows, first, second in pairs.batches(traces._samples, tile, n_rows, list(sizes)):
-                _add_groups(sums, first, second, groups[rows])
-                watch.see(rows, groups[rows], first, second)
-                if rows.stop in sizes:
-                    so_far = _t(sums)
-                    if first is second:
-                        so_far = np.triu(so_far) + np.triu(so_far, 1).T
-                    pairs.fill(t, tile, so_far)
-                    largest[rows.stop] = max(largest[rows.stop], float(np.abs(so_far).max()))
+            for rows, first, second in pairs.batches(traces._samples, tile, n_rows, list(counts)):
+                for group, members in rows_of_groups(sums, numbers[rows]):
+                    group.add(first, second, members)
+                watch.see(numbers[rows], *([first] if first is second else [first, second]))
+                if rows.stop in counts:
+                    t = _t(sums, first is second)
+                    largest[rows.stop] = max(largest[rows.stop], float(np.abs(t).max()))
                 bar.update(len(first) * tile_size(tile))
-            watch.finish_tile([*columns[0], *columns[1]])
-    history = [(sizes[stop], largest[stop]) for stop in sizes]
-    warnings = watch.warnings() + Interleaving.of(groups).warnings(history[-1][0])
-    return TTestResult(t, 2, history, warnings, pairs)._warn()
+            pairs.fill(scores.t, tile, t)
+            pairs.fill(scores.confirmation, tile, _confirmed(t, sums).confirmation)
+            extremes += watch.extremes([*columns[0], *columns[1]])
+            anything_varies |= _varies(sums)
+    history = [(counts[stop], largest[stop]) for stop in counts]
+    blind_spots = cut_short(traces) + clipping(extremes) + [NOTHING_VARIES] * (not anything_varies)
+    warnings = Interleaving.of(numbers == RANDOM).warnings(counts[len(traces)])
+    return TTestResult(scores, 2, history, warnings, blind_spots, pairs)._warn()

@@ -15,8 +15,8 @@ from ._aes import Bytes
 from ._base import Accumulator
 from ._correlation import Model, Predictions, correlate, every_correlation, inverse_root
 from ._cpa_result import CPAResult
+from ._known_key import KnownKey, check_one_key
 from ._moments import ClassSums, PowerSums, Reals
-from ._ranking import known_round_key, round_key_of
 from ._streaming import (
     MEMORY_MB,
     Budget,
@@ -47,18 +47,26 @@ class CPAAccumulator(Accumulator):
     ) -> None:
         super().__init__(n_threads)
         self._model = Model(intermediate, leakage, key_bytes)
+        self._key: Bytes | None = None
 
     def update(self, traces: Any, texts: Any = None) -> Self:
         """Add a trace set, or a table of samples with the text of each row."""
         traces = as_traces(traces, **{self._model.intermediate.text: texts})
-        return self._update(traces, self._model.texts_of(traces))
+        keys, model = traces.keys, self._model
+        if keys is not None:
+            first = keys[0].copy() if self._key is None else self._key
+            check_one_key(keys, first, model.intermediate, model.key_bytes)
+        self._update(traces, model.texts_of(traces))
+        if keys is not None:
+            self._key = first
+        return self
 
     def result(self, key: Any = None) -> CPAResult:
         """The attack on the traces so far, ranked against `key` if that is given."""
         self._check_has_traces()
         _check_enough(self.n_traces)
         model, peaks = self._model, np.zeros((len(self._model.key_bytes), 256))
-        known, predictions = known_round_key(key, model.intermediate), self._predictions
+        known, predictions = KnownKey.given(key, model.intermediate), self._predictions
         strongest = correlate(
             model, self._sums, predictions.totals_and_scales(), peaks, self._n_threads
         )
@@ -68,6 +76,14 @@ class CPAAccumulator(Accumulator):
         model = self._model
         settings = {"intermediate": model.intermediate.description, "leakage": [*model.leakage]}
         return settings | ({"key_bytes": model.key_bytes} if model.has_chosen_bytes else {})
+
+    def merge(self, other: Self) -> Self:
+        theirs, model = getattr(other, "_key", None), self._model
+        if self._key is not None and theirs is not None:
+            check_one_key(theirs[None], self._key, model.intermediate, model.key_bytes)
+        super().merge(other)
+        self._key = theirs if self._key is None else self._key
+        return self
 
     def _start(self, n_samples: int) -> None:
         self._check_size(n_samples * ClassSums.bytes_a_column(self._model.n_labels, 256), "cpa")
@@ -247,10 +263,10 @@ def cpa(
     texts = model.texts_of(traces)
     _check_enough(len(traces))
     pairs = Pairs(between, traces.n_samples) if order == 2 else None
-    known, warnings = round_key_of(traces, model.intermediate, key)
+    known = KnownKey.of(traces, key, model.intermediate, model.key_bytes)
     stops = checkpoints(steps, len(traces), 10)
 
     attack = _Attack(traces._samples, texts, model, pairs, memory_mb, n_threads)
     peaks, strongest = attack.run([stop for stop in stops if stop >= _LEAST_TRACES])
-    warnings += _warnings_on(texts, model)
+    warnings = _warnings_on(texts, model)
     return CPAResult(model, peaks, strongest, known, warnings, pairs, attack.correlations)._warn()

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from ._aes import Bytes
 from ._base import CHANCE, counted
 from ._correlation import Model
+from ._known_key import KnownKey
 from ._moments import Reals
 from ._ranking import KeyRanking
 from ._streaming import Pairs
@@ -33,7 +33,7 @@ class CPAResult(KeyRanking):
         model: Model,
         history: dict[int, Reals],
         strongest: NDArray[Any],
-        known: Bytes | None,
+        known: KnownKey,
         warnings: Sequence[str],
         pairs: Pairs | None,
         recompute: Callable[[int], Reals] | None,

@@ -63,6 +63,14 @@ class PowerSums:
         self.centre = np.zeros(n_columns)
         self.sums = np.zeros((top, n_columns))
 
+    @classmethod
+    def of(cls, count: int, centre: Reals, sums: Reals) -> "PowerSums":
+        """Sums that were taken elsewhere."""
+        made = cls(0, 0)
+        made.count, made.centre = int(count), centre.astype(float)
+        made.sums = sums.astype(float, order="C")
+        return made
+
     def add(self, block: NDArray[Any], rows: NDArray[np.intp] | None, n_threads: int) -> None:
         """Add those `rows` of `block`, or all."""
         rows = np.arange(len(block)) if rows is None else rows

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..traces import Traces
-from ..traces._metadata import as_bytes
-from ._aes import Bytes, Intermediate, key_from_last_round
+from ._aes import Intermediate, key_from_last_round
 from ._base import Result, counted
+from ._known_key import KnownKey
 from ._moments import Reals
 
 if TYPE_CHECKING:
@@ -20,28 +19,6 @@ if TYPE_CHECKING:
 # Scores this close are a tie that rounding has broken.
 _TIE = 1e-9
 _RANK_BINS = 2048
-
-
-def known_round_key(key: Any, intermediate: Intermediate) -> Bytes | None:
-    """The round key that the user's `key` stands for."""
-    return None if key is None else intermediate.round_key(as_bytes(key, "key").reshape(-1))
-
-
-def round_key_of(
-    traces: Traces, intermediate: Intermediate, key: Any
-) -> tuple[Bytes | None, list[str]]:
-    """The round key of `key`, or else the traces' own, with a warning if they record several."""
-    keys = traces.keys
-    if keys is not None and (keys != keys[0]).any():
-        return known_round_key(key, intermediate), [
-            "The key changes from trace to trace, and this attack assumes one key. Select the "
-            "traces of one key, or open one set of the file with part=."
-        ]
-    if key is not None:
-        return known_round_key(key, intermediate), []
-    if keys is None or keys.shape[1] < 16 or (intermediate.is_last_round and keys.shape[1] != 16):
-        return None, []
-    return intermediate.round_key(keys[0]), []
 
 
 class KeyRanking(Result):
@@ -57,16 +34,18 @@ class KeyRanking(Result):
         intermediate: Intermediate,
         key_bytes: Sequence[int],
         history: dict[int, Reals],
-        known: Bytes | None,
+        known: KnownKey,
         warnings: Sequence[str],
     ) -> None:
         self._method, self._intermediate, self._history = method, intermediate, history
-        self.key_bytes, self.warnings = tuple(key_bytes), tuple(warnings)
+        self.key_bytes = tuple(key_bytes)
         self.n_traces = max(history)
         self.scores = history[self.n_traces]
         self.guesses = self.scores.argmax(axis=1).astype(np.uint8).tobytes()
-        self._is_known = known is not None
-        self._ranked = list(self.guesses) if known is None else known[list(key_bytes)].tolist()
+        found = self.key if self.key_bytes == tuple(range(16)) else None
+        round_key, doubts = known.settled(found, intermediate)
+        self.warnings, self._is_known = (*doubts, *warnings), round_key is not None
+        self._ranked = [*self.guesses] if round_key is None else round_key[[*key_bytes]].tolist()
 
     @abstractmethod
     def _log_likelihoods(self, n_traces: int) -> Reals:

@@ -10,7 +10,7 @@ from scipy.special import fdtri
 from .._checks import whole_number
 from .._runtime import progress, thread_count
 from ..traces import Traces
-from ..traces._metadata import check_count
+from ..traces._metadata import check_count, refuse_masked
 from ._aes import INTERMEDIATES, aes_intermediate
 from ._base import CHANCE, Accumulator, Result, counted
 from ._moments import ClassSums, Reals
@@ -28,6 +28,7 @@ def labels_of(traces: Traces, labels: Any, purpose: str) -> NDArray[Any]:
     if isinstance(labels, str) and labels in INTERMEDIATES and labels not in traces.metadata:
         texts = traces._require(INTERMEDIATES[labels].text, purpose)
         return aes_intermediate(texts, traces._require("keys", purpose), labels)
+    refuse_masked(labels, "labels")
     array = traces._require(labels, purpose) if isinstance(labels, str) else np.asarray(labels)
     if array.ndim not in (1, 2) or not array.size or array.dtype.kind == "c":
         raise ValueError(
@@ -101,10 +102,15 @@ class SNRResult(Result):
         n_classes = np.count_nonzero(counts, axis=1)
         between, within = np.maximum(n_classes - 1, 1), self.n_traces - n_classes
         self.floor = between / np.maximum(within - 2, 1)
-        self.chance_level = fdtri(between, within, 1 - CHANCE / ratios.shape[1]) * between / within
+        self._freedoms = (between, within)
+        self.chance_level = self._level(CHANCE)
         if (n_classes == 1).any():
             constant = np.flatnonzero(n_classes == 1).tolist()
             self.warnings = (f"Labels {constant} never change, so they explain nothing.",)
+
+    def _level(self, chance: float) -> Reals:
+        between, within = self._freedoms
+        return fdtri(between, within, 1 - chance / self._ratios.shape[1]) * between / within
 
     def points(self, n_points: int, label: int = 0) -> NDArray[np.intp]:
         """The `n_points` samples with the highest ratio for that label, in order of time."""

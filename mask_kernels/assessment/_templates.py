@@ -15,9 +15,10 @@ from ..traces._samples import positions
 from ..traces._stored import check_fits_in_memory
 from ._aes import BEFORE_SHIFT, BYTES, intermediate_named
 from ._base import Accumulator, Result, counted
+from ._known_key import KnownKey
 from ._moments import Reals
-from ._ranking import KeyRanking, round_key_of
-from ._snr import labels_of, numbered_classes, snr
+from ._ranking import KeyRanking
+from ._snr import SNRResult, labels_of, numbered_classes, snr
 from ._streaming import as_traces, batches, checkpoints
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ MAX_CLASSES = 4096
 # Added to each variance, as a share of the point's total variance, so that noise-free or
 # repeated points still have a density.
 _RIDGE = 1e-9
+_CHANCE_OF_NOISE_AS_POINT = 1e-4
 _PRODUCTS_A_BATCH = 1 << 29
 
 
@@ -179,7 +181,7 @@ class Templates(Result):
         traces: Any,
         texts: Any = None,
         *,
-        byte: int,
+        byte: int = 0,
         intermediate: str = "sbox",
         classes: Any = None,
         key: Any = None,
@@ -201,7 +203,7 @@ class Templates(Result):
                 f"classes must have a label for each of 256 bytes; got {classes.shape}."
             )
         columns = self._columns_of(classes)
-        known, warnings = round_key_of(traces, chosen, key)
+        known = KnownKey.of(traces, key, chosen, [byte])
 
         stops, scores, history = checkpoints(steps, len(traces), 1), np.zeros(256), {}
         for rows, densities in self._stream(traces, stops):
@@ -211,7 +213,7 @@ class Templates(Result):
             scores += np.take_along_axis(densities, columns[values], axis=1).sum(axis=0)
             if rows.stop in stops:
                 history[rows.stop] = scores[None] - scores.max()
-        return TemplateAttack("Template attack", chosen, [byte], history, known, warnings)._warn()
+        return TemplateAttack("Template attack", chosen, [byte], history, known, ())._warn()
 
     def _findings(self) -> list[str]:
         shown = ", ".join(map(str, self.points[:12])) + ", ..." * (len(self.points) > 12)
@@ -300,6 +302,17 @@ class TemplateAccumulator(Accumulator):
             self._move_mean(label, other._counts[label], means[label])
 
 
+def _check_is_signal(ratios: SNRResult) -> None:
+    needed = float(ratios._level(_CHANCE_OF_NOISE_AS_POINT)[0])
+    if not ratios.snr.max() > needed:
+        raise ValueError(
+            "No sample's mean depends on the labels, so any points would be noise: the highest "
+            f"SNR is {ratios.snr.max():.2g}, and chance alone could give {needed:.2g}. Check the "
+            "labels and the alignment, or take more traces. A masked value shows in no mean: list "
+            "the samples of its shares as points=[...], with pooled=False."
+        )
+
+
 def fit_templates(traces: Any, labels: Any, *, points: Any = 5, pooled: bool = True) -> Templates:
     """Fit a multivariate normal distribution to the traces of each label.
 
@@ -317,9 +330,11 @@ def fit_templates(traces: Any, labels: Any, *, points: Any = 5, pooled: bool = T
     """
     traces = as_traces(traces)
     labels = _one_label(traces, labels, MAX_CLASSES)
+    ratios = None
     if isinstance(points, Integral):
         count = min(whole_number(points, "points", 1, MAX_POINTS), traces.n_samples)
-        points = snr(traces, labels).points(count) if count < traces.n_samples else slice(None)
+        ratios = snr(traces, labels) if count < traces.n_samples else None
+        points = ratios.points(count) if ratios else slice(None)
     points = np.asarray(positions(points, traces.n_samples, "sample"), np.intp)
     whole_number(len(points), "The number of points in a template", 1, MAX_POINTS)
     fitted = TemplateAccumulator(max(2, int(labels.max()) + 1), pooled=pooled)
@@ -327,4 +342,7 @@ def fit_templates(traces: Any, labels: Any, *, points: Any = 5, pooled: bool = T
         for rows, block in batches(traces._samples, points, min((1 << 22) // len(points), 1 << 16)):
             fitted._take(block, labels[rows])
             bar.update(len(block))
-    return Templates(fitted, points, traces.n_samples)
+    templates = Templates(fitted, points, traces.n_samples)
+    if ratios:
+        _check_is_signal(ratios)
+    return templates

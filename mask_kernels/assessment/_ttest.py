@@ -8,12 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import whole_number
-from .._runtime import progress
-from ._base import Accumulator
-from ._diagnostics import ClippingWatch, Interleaving
-from ._moments import PowerSums, Reals
+from .._runtime import progress, thread_count
+from ._clipping import ClippingWatch, clipping
+from ._diagnostics import NOTHING_VARIES, Interleaving, cut_short
+from ._groups import GroupAccumulator, rows_of_groups
+from ._moments import PowerSums
 from ._streaming import MEMORY_MB, Budget, as_traces, batches, working_size
-from ._welch import TTestResult, check_group_sizes, sizes_at_steps, welch, welch_of_moments
+from ._ttest_result import TTestResult
+from ._welch import (
+    MAX_FIXED_INPUTS,
+    RANDOM,
+    Scores,
+    check_group_sizes,
+    confirmed,
+    counts_at_steps,
+    input_numbers,
+    t_of,
+)
 
 MAX_ORDER = 4
 _STATE_VERSION = 1
@@ -21,7 +32,7 @@ _STATE_VERSION = 1
 _IN_MEMORY_TILE = 1 << 14
 
 
-class TTestAccumulator(Accumulator):
+class TTestAccumulator(GroupAccumulator[PowerSums]):
     """A t-test that takes its traces in batches. One of order 3 gives orders 1 and 2 as well.
 
     >>> test = TTestAccumulator(order=1)
@@ -36,30 +47,27 @@ class TTestAccumulator(Accumulator):
         self.order = whole_number(order, "order", 1, MAX_ORDER)
         self._start(0)
 
-    def update(self, traces: Any, groups: Any = None) -> Self:
-        """Add a trace set, or a table of samples with a 0 or 1 for each row."""
-        traces = as_traces(traces, groups=groups)
-        return self._update(traces, traces._require("groups", "A t-test"))
-
     def result(self, order: int | None = None) -> TTestResult:
         """The test on the traces so far, at this accumulator's order or a lower one."""
         self._check_has_traces()
         order = self.order if order is None else whole_number(order, "order", 1, self.order)
-        sizes = (self._groups[0].count, self._groups[1].count)
-        check_group_sizes(sizes, order)
-        t = self._t(order)
-        history = [(sizes, float(np.abs(t).max()))]
-        return TTestResult(t, order, history, self._interleaving.warnings(sizes))._warn()
+        check_group_sizes(self._counts, order)
+        scores = confirmed(t_of(self._groups, order), self._groups, order)
+        history = [(self._counts, float(np.abs(scores.t).max()))]
+        blind_spots = self._blind_spots() + [NOTHING_VARIES] * (not varies(self._groups))
+        warnings = self._interleaving.warnings(self._counts)
+        return TTestResult(scores, order, history, warnings, blind_spots)._warn()
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Everything needed to carry on later, as plain arrays for `numpy.savez`."""
         self._check_usable()
         return {
             "format_version": np.array(_STATE_VERSION),
-            "counts": np.array([group.count for group in self._groups]),
+            "counts": np.array(self._counts),
             "centres": np.array([group.centre for group in self._groups]),
             "sums": np.array([group.sums for group in self._groups]),
             "interleaving": np.array(astuple(self._interleaving)),
+            "blind_spots": np.array(self._blind_spots(), str),
         }
 
     @classmethod
@@ -73,14 +81,15 @@ class TTestAccumulator(Accumulator):
         names = ("sums", "centres", "counts", "interleaving")
         sums, centres, counts, interleaving = (np.array(state.get(name, ())) for name in names)
         shapes = (sums.shape, centres.shape, counts.shape, interleaving.shape)
-        top, n_samples = sums.shape[1:] if sums.ndim == 3 else (1, 0)
-        if top % 2 or shapes != ((2, top, n_samples), (2, n_samples), (2,), (3,)):
+        n_groups, top, n_samples = sums.shape if sums.ndim == 3 else (0, 1, 0)
+        fits = shapes[1:] == ((n_groups, n_samples), (n_groups,), (3,))
+        if top % 2 or not fits or not 2 <= n_groups <= MAX_FIXED_INPUTS + 1:
             raise ValueError("This is not the state of a TTestAccumulator, or it is damaged.")
         restored = cls(top // 2, n_threads=n_threads)
-        for number, group in enumerate(restored._groups):
-            group.count, group.centre = int(counts[number]), centres[number].astype(float)
-            group.sums = sums[number].astype(float, order="C")
+        restored._start(n_samples)
+        restored._groups = [PowerSums.of(*each) for each in zip(counts, centres, sums, strict=True)]
         restored._interleaving = Interleaving(*map(int, interleaving))
+        restored._known_blind_spots = [*map(str, np.ravel(state.get("blind_spots", ())))]
         restored.n_traces, restored._n_samples = int(counts.sum()), n_samples
         return restored
 
@@ -88,43 +97,26 @@ class TTestAccumulator(Accumulator):
         return {"order": self.order}
 
     def _start(self, n_samples: int) -> None:
-        self._check_size(n_samples * _bytes_a_sample(self.order), "ttest")
-        self._groups = [PowerSums(n_samples, 2 * self.order) for _ in range(2)]
-        self._interleaving = Interleaving()
+        self._check_size(n_samples * _bytes_a_sample(self.order, 2), "ttest")
+        self._start_groups(range(n_samples))
+
+    def _new_group(self) -> PowerSums:
+        return PowerSums(len(self._watched_columns), 2 * self.order)
 
     def _add(self, block: NDArray[Any], labels: NDArray[Any]) -> None:
-        for number, group in enumerate(self._groups):
-            group.add(block, np.flatnonzero(labels == number), self._n_threads)
-        self._interleaving = self._interleaving.then(Interleaving.of(labels))
-
-    def _merge(self, other: Self) -> None:
-        for ours, theirs in zip(self._groups, other._groups, strict=True):
-            ours.merge(theirs)
-        self._interleaving = self._interleaving.then(other._interleaving)
-
-    def _t(self, order: int) -> Reals:
-        fixed, random = self._groups
-        sizes = (fixed.count, random.count)
-        if order == 1:
-            difference = (fixed.centre - random.centre) + (fixed.offset - random.offset)
-            return welch(
-                difference, [group.scatter() / group.count for group in self._groups], sizes
-            )
-        means, squares = [], []
-        for group in self._groups:
-            moments = group.central_moments(2 * order)
-            scale: Any = 1.0
-            if order > 2:
-                scale = np.sqrt(np.maximum(moments[1], 0)) ** order
-                scale[scale == 0] = np.inf
-            means.append(moments[order - 1] / scale)
-            squares.append(moments[2 * order - 1] / scale / scale)
-        return welch_of_moments(means, squares, sizes)
+        for group, rows in self._sorted(labels, block):
+            group.add(block, rows, self._n_threads)
 
 
-def _bytes_a_sample(order: int) -> int:
-    """The sums of both groups, and room to turn them into moments."""
-    return 8 * (8 * order + 12)
+def varies(groups: Sequence[PowerSums]) -> bool:
+    """Whether any two traces differ."""
+    filled = [group for group in groups if group.count]
+    return any(each.sums[1].any() or (each.centre != filled[0].centre).any() for each in filled)
+
+
+def _bytes_a_sample(order: int, n_groups: int) -> int:
+    """The sums of all groups, and room to turn them into moments."""
+    return 8 * ((2 * order + 1) * n_groups + 8 * order + 20)
 
 
 def ttest(
@@ -156,29 +148,36 @@ def ttest(
     samples, n_samples = traces._samples, traces.n_samples
     job, narrow = f"A t-test of {n_samples:,} samples", "Take fewer, as in traces[:, start:stop]"
     budget = Budget.after(8 * n_samples, memory_mb, job, narrow)
-    groups = traces._require("groups", "A t-test")
-    sizes = sizes_at_steps(groups, steps, order)
+    numbers = input_numbers(traces, groups is not None)
+    counts = counts_at_steps(numbers, steps, order)
+    n_groups, n_threads = len(counts[len(traces)]), thread_count(n_threads)
 
     itemsize = working_size(samples)
     tiles = budget.tiles(
         n_samples,
-        _bytes_a_sample(order) + ClippingWatch.bytes_a_column(itemsize),
+        _bytes_a_sample(order, n_groups) + ClippingWatch.bytes_a_column(itemsize),
         _IN_MEMORY_TILE if samples.in_memory else None,
     )
-    t, largest = np.empty(n_samples), dict.fromkeys(sizes, 0.0)
-    watch = ClippingWatch(len(traces), n_samples)
+    scores, largest = Scores.zeros(n_samples), dict.fromkeys(counts, 0.0)
+    extremes, anything_varies = [], False
     with progress(samples.size, "t-test", "samples") as bar:
         for tile in tiles:
-            test = TTestAccumulator(order, n_threads=n_threads)
+            sums = [PowerSums(len(tile), 2 * order) for _ in range(n_groups)]
+            watch = ClippingWatch(n_samples, len(traces))
             n_rows = budget.batch_traces(len(tile) * itemsize)
-            for rows, block in batches(samples, tile, n_rows, list(sizes)):
-                test._take(block, groups[rows])
-                watch.see(rows, groups[rows], block)
-                if rows.stop in sizes:
-                    t[tile.start : tile.stop] = so_far = test._t(order)
-                    largest[rows.stop] = max(largest[rows.stop], float(np.abs(so_far).max()))
+            for rows, block in batches(samples, tile, n_rows, list(counts)):
+                for group, members in rows_of_groups(sums, numbers[rows]):
+                    group.add(block, members, n_threads)
+                watch.see(numbers[rows], block)
+                if rows.stop in counts:
+                    t = t_of(sums, order)
+                    largest[rows.stop] = max(largest[rows.stop], float(np.abs(t).max()))
                 bar.update(block.size)
-            watch.finish_tile(tile)
-    history = [(sizes[stop], largest[stop]) for stop in sizes]
-    warnings = watch.warnings() + test._interleaving.warnings(history[-1][0])
-    return TTestResult(t, order, history, warnings)._warn()
+            place = slice(tile.start, tile.stop)
+            scores.t[place], scores.confirmation[place] = confirmed(t, sums, order)
+            extremes += watch.extremes(tile)
+            anything_varies |= varies(sums)
+    history = [(counts[stop], largest[stop]) for stop in counts]
+    blind_spots = cut_short(traces) + clipping(extremes) + [NOTHING_VARIES] * (not anything_varies)
+    warnings = Interleaving.of(numbers == RANDOM).warnings(counts[len(traces)])
+    return TTestResult(scores, order, history, warnings, blind_spots)._warn()

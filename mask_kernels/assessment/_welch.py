@@ -1,29 +1,45 @@
-"""Welch's statistic, and what may be concluded from many of them."""
+"""Welch's statistic between each fixed input and the random ones, and the thresholds for it.
+
+`counts` has the number of traces of each fixed input, and last that of the random group.
+"""
 
 from collections.abc import Sequence
-from functools import cached_property
-from math import sqrt
-from typing import TYPE_CHECKING, Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+from scipy.special import ndtr, stdtrit
 
-from ._base import CHANCE, Result, counted
-from ._moments import Reals
-from ._streaming import Pairs, checkpoints
-
-if TYPE_CHECKING:
-    import altair as alt
-    import pandas as pd
+from ..traces import Traces
+from ._base import counted
+from ._confirmation import ROUNDING, confirmation_of_sums
+from ._moments import PowerSums, Reals
+from ._streaming import checkpoints
 
 THRESHOLD = 4.5
 # The chance that one sample without leakage passes the threshold: 6.8 in a million.
 FALSE_ALARM_RATE = float(2 * ndtr(-THRESHOLD))
-POWER = 0.9
-# A variance this small beside its mean's square is rounding error.
-_ROUNDING = 1e-10
-_ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth"}
+MAX_FIXED_INPUTS = 64
+# One of several fixed inputs with fewer traces would raise the threshold for all of them.
+LEAST_OF_AN_INPUT = 20
+RANDOM = -1
+
+Counts = tuple[int, ...]
+
+
+class Scores(NamedTuple):
+    """Welch's `t`, and its `confirmation` wherever it passes `THRESHOLD`.
+
+    The second is only ever compared with a threshold, and so takes two bytes a value.
+    """
+
+    t: Reals
+    confirmation: NDArray[np.float16]
+
+    @classmethod
+    def zeros(cls, *shape: int) -> "Scores":
+        return cls(np.zeros(shape), np.zeros(shape, np.float16))
 
 
 def welch(difference: Reals, variances: Sequence[Reals], sizes: Sequence[int]) -> Reals:
@@ -39,169 +55,105 @@ def welch_of_moments(
     """t for a derived quantity, from its mean and its mean square in each group."""
     variances = [square - mean**2 for mean, square in zip(means, squares, strict=True)]
     for variance, square in zip(variances, squares, strict=True):
-        variance[variance < _ROUNDING * square] = 0
+        variance[variance < ROUNDING * square] = 0
     difference = means[0] - means[1]
-    difference[np.abs(difference) < _ROUNDING * np.abs(means[0])] = 0
+    difference[np.abs(difference) < ROUNDING * np.abs(means[0])] = 0
     return welch(difference, variances, sizes)
 
 
-def least_group_size(order: int) -> int:
+def _welch_of_sums(fixed: PowerSums, random: PowerSums, order: int) -> Reals:
+    sizes = (fixed.count, random.count)
+    if order == 1:
+        difference = (fixed.centre - random.centre) + (fixed.offset - random.offset)
+        return welch(difference, [each.scatter() / each.count for each in (fixed, random)], sizes)
+    means, squares = [], []
+    for group in (fixed, random):
+        moments = group.central_moments(2 * order)
+        scale: Any = 1.0
+        if order > 2:
+            scale = np.sqrt(np.maximum(moments[1], 0)) ** order
+            scale[scale == 0] = np.inf
+        means.append(moments[order - 1] / scale)
+        squares.append(moments[2 * order - 1] / scale / scale)
+    return welch_of_moments(means, squares, sizes)
+
+
+def farthest(ts: Sequence[Reals]) -> Reals:
+    """At each place, the value that is farthest from zero."""
+    return reduce(lambda a, b: np.where(np.abs(b) > np.abs(a), b, a), ts)
+
+
+def t_of(groups: Sequence[PowerSums], order: int) -> Reals:
+    """Of the fixed input that differs most from the last group, at each sample."""
+    tested = inputs_tested([group.count for group in groups])
+    return farthest([_welch_of_sums(groups[number], groups[-1], order) for number in tested])
+
+
+def confirmed(t: Reals, groups: Sequence[PowerSums], order: int) -> Scores:
+    """`t` beside its confirmation."""
+    at, scores = np.flatnonzero(np.abs(t) > THRESHOLD), Scores(t, np.zeros(len(t), np.float16))
+    tested = inputs_tested([group.count for group in groups])
+    each = [confirmation_of_sums(groups[number], groups[-1], order, at) for number in tested]
+    scores.confirmation[at] = np.max(each, axis=0)
+    return scores
+
+
+def inputs_tested(counts: Sequence[int]) -> list[int]:
+    """The fixed inputs that have enough traces, or else the one that has the most."""
+    enough = [number for number, count in enumerate(counts[:-1]) if count >= LEAST_OF_AN_INPUT]
+    return enough or [int(np.argmax(counts[:-1]))]
+
+
+def degrees_of_freedom(counts: Sequence[int]) -> int:
+    """The fewest that Welch's test can have."""
+    return min(counts[number] for number in (*inputs_tested(counts), RANDOM)) - 1
+
+
+def corrected_threshold(n_samples: int, counts: Sequence[int]) -> float:
+    """Bonferroni's bound, over the samples and the fixed inputs."""
+    n_tests = n_samples * len(inputs_tested(counts))
+    return float(-stdtrit(degrees_of_freedom(counts), FALSE_ALARM_RATE / (2 * n_tests)))
+
+
+def input_numbers(traces: Traces, has_own_groups: bool) -> NDArray[np.int8]:
+    """For each trace, the number of its fixed input, or `RANDOM`."""
+    is_random = traces._require("groups", "A t-test") == 1
+    if has_own_groups or "fixed_number" not in traces.metadata:
+        return -is_random.view(np.int8)
+    numbers = traces["fixed_number"]
+    is_whole = numbers.ndim == 1 and numbers.dtype.kind in "iu"
+    if not is_whole or numbers[~is_random].max(initial=0) >= MAX_FIXED_INPUTS:
+        raise ValueError(
+            "The field fixed_number must say which fixed input each trace of group 0 has, with a "
+            f"whole number below {MAX_FIXED_INPUTS}. Give groups= to compare two groups without it."
+        )
+    return np.where(is_random, RANDOM, np.maximum(numbers, 0)).astype(np.int8)
+
+
+def _least_group_size(order: int) -> int:
     """With fewer traces, a moment of this order has no variance to estimate."""
     return 2 if order == 1 else 2 * order
 
 
-def check_group_sizes(sizes: Sequence[int], order: int) -> None:
+def check_group_sizes(counts: Sequence[int], order: int) -> None:
+    sizes = (max(counts[:-1]), counts[-1])
     for group, size in enumerate(sizes):
-        if size < least_group_size(order):
+        if size < _least_group_size(order):
             state = f"has only {counted(size, 'trace')}" if size else "is empty"
             raise ValueError(
                 f"Group {group} {state}, and group {1 - group} has {sizes[1 - group]:,}. A t-test "
-                f"of order {order} needs at least {least_group_size(order)} traces in each."
+                f"of order {order} needs at least {_least_group_size(order)} traces in each."
             )
 
 
-def sizes_at_steps(groups: NDArray[np.uint8], steps: Any, order: int) -> dict[int, tuple[int, int]]:
-    """The sizes of both groups at each checkpoint where there are enough for a test."""
-    sizes = {}
-    n_ones = start = 0
-    for stop in checkpoints(steps, len(groups), 100):
-        n_ones, start = n_ones + int(np.count_nonzero(groups[start:stop])), stop
-        if min(stop - n_ones, n_ones) >= least_group_size(order):
-            sizes[stop] = (stop - n_ones, n_ones)
-    check_group_sizes((len(groups) - n_ones, n_ones), order)
-    return sizes
-
-
-def corrected_threshold(n_tests: int, sizes: Sequence[int]) -> float:
-    """Bonferroni's bound, with the fewest degrees of freedom that Welch's test can have."""
-    return float(-stdtrit(min(sizes) - 1, FALSE_ALARM_RATE / (2 * n_tests)))
-
-
-class TTestResult(Result):
-    """`t` has a value for each sample or, for a bivariate test, for each pair of samples.
-
-    It is positive where group 0 has the larger moment. `threshold` is the customary 4.5.
-    `corrected_threshold` gives the whole trace the false-alarm rate that 4.5 gives one sample, and
-    `leaks` says whether it was passed. `smallest_effect` is the difference, in standard deviations
-    of the tested quantity, that would have been detected nine times in ten.
-    """
-
-    threshold = THRESHOLD
-
-    def __init__(
-        self,
-        t: Reals,
-        order: int,
-        history: Sequence[tuple[tuple[int, int], float]],
-        warnings: Sequence[str],
-        pairs: Pairs | None = None,
-    ) -> None:
-        self.t, self.order, self.warnings = t, order, tuple(warnings)
-        self._history, self._pairs = history, pairs
-        self._n_tests = pairs.count if pairs else t.size
-        self.group_sizes, self.max_t = history[-1]
-        self.n_traces = sum(self.group_sizes)
-        self.corrected_threshold = corrected_threshold(self._n_tests, self.group_sizes)
-        self.leaks = bool(self.max_t > self.corrected_threshold)
-        error = sqrt(sum(1 / size for size in self.group_sizes))
-        self.smallest_effect = float((self.corrected_threshold + ndtri(POWER)) * error)
-
-    @property
-    def peak(self) -> int | tuple[int, int]:
-        """The sample, or the pair of samples, with the largest |t|."""
-        flat = int(self.t.argmax() if self.t.max() >= -self.t.min() else self.t.argmin())
-        if self._pairs is None:
-            return flat
-        row, column = divmod(flat, self.t.shape[1])
-        return int(self._pairs.first[row]), int(self._pairs.second[column])
-
-    def _beyond(self, level: float) -> NDArray[np.bool_]:
-        beyond = (self.t > level) | (self.t < -level)
-        return np.triu(beyond) if self._pairs and self._pairs.is_symmetric else beyond
-
-    @property
-    def leaking_samples(self) -> NDArray[np.intp]:
-        """The samples beyond the corrected threshold; for a bivariate test, a row for each pair."""
-        found = np.nonzero(self._beyond(self.corrected_threshold))
-        if self._pairs is None:
-            return found[0]
-        sides = zip((self._pairs.first, self._pairs.second), found, strict=True)
-        return np.column_stack([np.asarray(side)[at] for side, at in sides])
-
-    def _expected_by_chance(self, magnitudes: Any) -> Any:
-        return 2 * self._n_tests * stdtr(min(self.group_sizes) - 1, -magnitudes)
-
-    @cached_property
-    def verdict(self) -> str:
-        """One of "leakage detected", "possible leakage" and "no leakage detected"."""
-        if self.leaks:
-            return "leakage detected"
-        # Simes's test: are the k largest values together too large for chance, for some k?
-        largest = np.sort(np.abs(self.t[self._beyond(THRESHOLD)]))[::-1]
-        chances = self._expected_by_chance(largest) / np.arange(1, len(largest) + 1)
-        return "possible leakage" if (chances < CHANCE).any() else "no leakage detected"
-
-    @property
-    def evolution(self) -> "pd.DataFrame":
-        """The largest |t| and the corrected threshold, as the traces came in."""
-        import pandas as pd
-
-        rows = [
-            (sum(sizes), largest, corrected_threshold(self._n_tests, sizes))
-            for sizes, largest in self._history
-        ]
-        return pd.DataFrame(rows, columns=["n_traces", "max_t", "corrected_threshold"])
-
-    @property
-    def _name(self) -> str:
-        return f"{'bivariate ' * bool(self._pairs)}{_ORDINALS[self.order]}-order t-test"
-
-    def _findings(self) -> list[str]:
-        unit = "pair" if self._pairs else "sample"
-        n_usual, n_corrected = (
-            int(self._beyond(level).sum()) for level in (THRESHOLD, self.corrected_threshold)
-        )
-        findings = [
-            f"{self._name.capitalize()}: {self.verdict} with {self.n_traces:,} traces "
-            f"({self.group_sizes[0]:,} and {self.group_sizes[1]:,}).",
-            f"The largest |t| is {self.max_t:.1f}, at {unit} {self.peak}.",
-            f"Beyond the threshold of {THRESHOLD}: {counted(n_usual, unit)}, where chance alone "
-            f"would give {self._expected_by_chance(THRESHOLD):.2g}.",
-            f"Beyond {self.corrected_threshold:.2f}, the threshold corrected for "
-            f"{counted(self._n_tests, unit)}: {n_corrected:,}.",
-        ]
-        if self.verdict == "possible leakage":
-            findings.append(
-                f"Repeat the test on fresh traces, and see if the same {unit}s stand out."
-            )
-        if not self.leaks:
-            findings.append(
-                f"The smallest effect that this test would have seen, nine times in ten, is "
-                f"{self.smallest_effect:.2g} standard deviations. It says nothing of smaller ones, "
-                "of other orders or of other inputs."
-            )
-        return findings
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each sample, or for each pair."""
-        import pandas as pd
-
-        if self._pairs is None:
-            return pd.DataFrame({"sample": np.arange(len(self.t)), "t": self.t})
-        rows, columns = np.nonzero(self._beyond(-1))
-        first, second = np.asarray(self._pairs.first), np.asarray(self._pairs.second)
-        return pd.DataFrame(
-            {"first": first[rows], "second": second[columns], "t": self.t[rows, columns]}
-        )
-
-    def chart(self) -> "alt.TopLevelMixin":
-        """t against the samples, with both thresholds. However long the traces, no peak is lost."""
-        from ..views._assessment import bivariate_chart, ttest_chart
-
-        return ttest_chart(self) if self._pairs is None else bivariate_chart(self, self._pairs)
-
-    def evolution_chart(self) -> "alt.TopLevelMixin":
-        """The largest |t| against the number of traces."""
-        from ..views._assessment import evolution_chart
-
-        return evolution_chart(self)
+def counts_at_steps(numbers: NDArray[np.int8], steps: Any, order: int) -> dict[int, Counts]:
+    """The counts at each checkpoint where there are enough traces for a test."""
+    labels, found = (*range(max(int(numbers.max()), 0) + 1), RANDOM), {}
+    counts, start = np.zeros(len(labels), int), 0
+    for stop in checkpoints(steps, len(numbers), 100):
+        counts += [np.count_nonzero(numbers[start:stop] == label) for label in labels]
+        start = stop
+        if min(counts[:-1].max(), counts[-1]) >= _least_group_size(order):
+            found[stop] = tuple(counts.tolist())
+    check_group_sizes(counts.tolist(), order)
+    return found

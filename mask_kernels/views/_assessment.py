@@ -15,7 +15,7 @@ from ._traces import sample_axis
 if TYPE_CHECKING:
     from ..assessment._snr import SNRResult
     from ..assessment._streaming import Pairs
-    from ..assessment._welch import TTestResult
+    from ..assessment._ttest_result import TTestResult
 
 ON_TOP = alt.Legend(orient="top", title=None, labelLimit=320, symbolSize=400, symbolType="stroke")
 _MAX_NAMED_PEAKS = 64
@@ -107,6 +107,11 @@ def pair_map(table: NDArray[Any], pairs: "Pairs", name: str, top: float) -> Any:
 
 def _titled(chart: Any, result: "TTestResult", notes: list[str]) -> Any:
     headline, peak, *_ = result.summary.splitlines()
+    if n_unconfirmed := result._n_unconfirmed:
+        notes = [
+            *notes,
+            f"With groups of these sizes, {n_unconfirmed:,} of the peaks could be chance",
+        ]
     title = alt.Title(headline.removesuffix("."), subtitle=[peak.removesuffix("."), *notes])
     return chart.properties(title=title, description=f"{headline} {peak}")
 
@@ -116,7 +121,7 @@ def ttest_chart(result: "TTestResult") -> Any:
     t, notes = drawable(result.t, corrected)
     thresholds = {
         f"±{usual}": [-usual, usual],
-        f"±{corrected:.2f}, corrected for {len(t):,} samples": [-corrected, corrected],
+        f"±{corrected:.2f}, corrected for {result._corrected_for}": [-corrected, corrected],
     }
     return _titled(levels(thresholds, [GREY, RED]) + along_the_trace(t, "t", "t"), result, notes)
 

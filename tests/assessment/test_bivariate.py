@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import scalib.metrics
 from scipy import stats
 
@@ -31,6 +32,7 @@ def test_agrees_with_scalib(rng):
     np.testing.assert_allclose(bivariate_ttest(samples, groups).t[pairs], expected, atol=1e-8)
 
 
+@pytest.mark.filterwarnings("ignore:Clipping")
 def test_an_offset_and_a_constant_sample_change_nothing(rng):
     samples, groups = rng.normal(1e6, 1, (2000, 5)), rng.integers(2, size=2000)
     expected = scipy_t(samples - 1e6, groups)

@@ -165,8 +165,6 @@ def test_tiles_threads_and_merges_equal_the_whole(intermediate, rng, on_disk):
 
 def test_sets_that_suit_no_attack_are_reported(rng):
     samples, texts = rng.normal(size=(200, 3)), random_texts(rng, 200)
-    with pytest.warns(UserWarning, match="key changes"):
-        mk.cpa(mk.Traces(samples, plaintexts=texts, keys=texts[::-1]))
     with pytest.warns(UserWarning, match="random group alone"):
         mk.cpa(samples, texts * (np.arange(200) % 2)[:, None])
     texts[:, 4] = 9

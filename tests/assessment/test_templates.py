@@ -83,7 +83,7 @@ def test_bad_input_names_its_cause(rng):
         fit_templates(samples, labels, pooled=False)
     with pytest.raises(ValueError, match="one label a trace"):
         fit_templates(samples, np.c_[labels, labels])
-    templates = fit_templates(samples, labels)
+    templates = fit_templates(samples, labels, points=range(5))
     with pytest.raises(ValueError, match="label 3, so it has no template"):
         templates.perceived_information(samples, labels + 1)
     with pytest.raises(ValueError, match="9 samples; got 8"):
