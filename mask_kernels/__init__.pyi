@@ -15,6 +15,7 @@ from .assessment import snr as snr
 from .assessment import ttest as ttest
 from .board import connect as connect
 from .campaigns import campaign as campaign
+from .campaigns import open_campaign as open_campaign
 from .ciphers import cipher as cipher
 from .ciphers import list_ciphers as list_ciphers
 from .circuits import Circuit as Circuit

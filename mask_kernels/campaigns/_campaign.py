@@ -1,10 +1,13 @@
 """The way in. It can be imported without the extra `board`, and names it when it is called."""
 
-import hashlib
+import difflib
+import inspect
 import os
 import reprlib
 import secrets
+import warnings
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +20,11 @@ if TYPE_CHECKING:
     from ._result import Campaign
 
 _LEAST_TRACES = 4
+_OF_A_CAPTURE = {
+    "plan": "always sets fixed inputs against random ones",
+    **dict.fromkeys(("gain_db", "n_samples", "samples_per_cycle"), "has no scope"),
+}
+_OF_A_BUILD = ("compiler", "barriers", "inputs", "outputs", "randoms", "n_shares", "field")
 
 
 def campaign(
@@ -45,6 +53,9 @@ def campaign(
     and `leakage` and `noise` those of the virtual board. No trace is stored: only the sums for
     t-tests up to `max_order`, with a sample for each cycle.
 
+    `fixed` may also list several inputs, and for your own code it has six by default. Code whose
+    outputs are wrong, or depend on its masks, is refused.
+
     `seed` fixes the result, on any number of threads or of the workers of a Dask `client`. With
     `path` the sums are saved as they grow, and the same call continues from them.
     `replay=False` takes every trace from Unicorn, which gives the same result far more slowly.
@@ -55,40 +66,84 @@ def campaign(
     >>> campaign("aes-rivain-prouff", 2000, order=1, window="sbox", masks="off").ttest().leaks
     True
     """
-    for module in ("unicorn", "capstone", "elftools"):
-        import_board_module(module, "A campaign")
+    _import_emulator()
     from ..assessment._ttest import MAX_ORDER
-    from ..board._request import MAX_TRACES, checked_fixed, checked_key
+    from ..board._request import MAX_TRACES, checked_key
     from ..board._virtual.leakage import LeakageModel
-    from ..replay._reference import Setting
+    from ._checkpoint import load, sole_writer
     from ._conduct import conduct
+    from ._inputs import fixed_inputs
     from ._plan import Experiment
-    from ._state import load
 
     n_traces = whole_number(n_traces, "n_traces", _LEAST_TRACES, MAX_TRACES)
     max_order = whole_number(max_order, "max_order", 1, MAX_ORDER)
-    source = "seeded" if one_of(masks, "masks", ("on", "off")) == "on" else "off"
+    masks = one_of(masks, "masks", ("on", "off"))
+    seed = None if seed is None else whole_number(seed, "seed", 0)
     model = LeakageModel.of(leakage, noise)
     _check_workers(n_threads, client, replay)
-    file = None if path is None else Path(path).expanduser()
-    checkpoint = load(file) if file and file.exists() else None
-    if seed is None:
-        seed = checkpoint.described.get("seed") if checkpoint else secrets.randbits(53)
-    seed = whole_number(seed, "seed", 0)
-
+    _check_keywords(program, parameters)
     image = _image_of(program, target, parameters)
     if window is None:
         window = "round" if "round" in image.windows else image.windows[0]
-    setting = Setting(
-        image,
-        one_of(window, f"window, for {image.scheme},", image.windows),
-        source,
-        checked_key(key, image),
-        hashlib.sha256(f"{seed}, masks".encode()).digest(),
-    )
-    fixed = checked_fixed(fixed, "fixed-vs-random", image)
-    experiment = Experiment(setting, fixed, model, max_order, seed)
-    return conduct(experiment, n_traces, file, checkpoint, thread_count(n_threads), client, replay)
+    window = one_of(window, f"window, for {image.scheme},", image.windows)
+    key, inputs = checked_key(key, image), fixed_inputs(fixed, image)
+
+    # Resolved, so that two names of one file share its lock.
+    file = None if path is None else Path(path).expanduser().resolve()
+    with sole_writer(file) if file else nullcontext():
+        earlier = load(file) if file and file.exists() else None
+        if seed is None:
+            seed = earlier.described["seed"] if earlier else secrets.randbits(53)
+        if (
+            earlier
+            and fixed is None
+            and earlier.described["fixed"] == inputs[0].hex()
+            and inputs[1:]
+        ):
+            inputs = inputs[:1]
+            warnings.warn(
+                f"{file} was begun with one fixed input, and carries on with it. A leak can hide "
+                "from any one input: give a new path to try several.",
+                stacklevel=2,
+            )
+        experiment = Experiment.of(image, window, masks, key, inputs, model, max_order, seed)
+        return conduct(experiment, n_traces, file, earlier, thread_count(n_threads), client, replay)
+
+
+def open_campaign(path: str | os.PathLike[str]) -> "Campaign":
+    """The campaign in a checkpoint of this release or an earlier one. Nothing is run or built."""
+    _import_emulator()
+    from ._checkpoint import load
+    from ._result import Campaign
+
+    file = Path(path).expanduser()
+    if not file.exists():
+        raise FileNotFoundError(f"There is no file {file}. campaign(..., path=) writes one.")
+    checkpoint = load(file)
+    if not checkpoint.state.n_traces:
+        raise ValueError(f"{file} holds no traces yet. Repeat the call that began it.")
+    return Campaign(checkpoint)
+
+
+def _import_emulator() -> None:
+    for module in ("unicorn", "capstone", "elftools"):
+        import_board_module(module, "A campaign")
+
+
+def _check_keywords(program: Any, parameters: dict[str, Any]) -> None:
+    """Refuse a keyword that was meant for the campaign, before the build takes it for its own."""
+    from ..circuits import Circuit
+
+    ours = [*inspect.signature(campaign).parameters]
+    for name in parameters:
+        if name in _OF_A_CAPTURE:
+            raise TypeError(
+                f"Leave out {name}=, which is board.capture's. A campaign {_OF_A_CAPTURE[name]}."
+            )
+        if isinstance(program, Circuit) and name not in _OF_A_BUILD:
+            near = difflib.get_close_matches(name, ours, n=1)
+            advice = f"Did you mean {near[0]}=?" if near else "Leave it out."
+            raise TypeError(f"A campaign on a circuit has no argument {name}=. {advice}")
 
 
 def _check_workers(n_threads: Any, client: Any, replay: Any) -> None:

@@ -10,45 +10,54 @@ from pathlib import Path
 from typing import Any
 
 from .._runtime import progress
-from ._engine import run_pilots
+from ._carried import packed
+from ._checkpoint import Checkpoint, save
+from ._engine import no_sums, run_pilots
+from ._outputs import check_outputs
 from ._plan import Experiment, Fallback
-from ._result import Campaign, explained
-from ._state import Checkpoint, State, save
+from ._result import Campaign, explained, facts_of
+from ._state import State
 from ._workers import on_cluster, on_threads
 
 _SECONDS_BETWEEN_CHECKPOINTS = 10.0
 _USERS_FRAME = 2
-_WRONG_OUTPUT = (
-    "The same input gave two different outputs, so the masks do not cancel: the code is wrong, "
-    "whatever it leaks."
-)
 
 
 def conduct(
     experiment: Experiment,
     n_traces: int,
     path: Path | None,
-    checkpoint: Checkpoint | None,
+    earlier: Checkpoint | None,
     n_threads: int,
     client: Any,
     replays: bool,
 ) -> Campaign:
-    """The work of `campaign`, once its arguments are checked."""
-    plan, fallback, masks_cancel = run_pilots(experiment, replays)
-    state = checkpoint.continued(plan, n_traces) if checkpoint else State.first(plan)
-    if path and not checkpoint:
-        # A path that cannot be written fails now, and not after the work.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        save(path, experiment, state)
-    notes = [] if masks_cancel else [_WRONG_OUTPUT]
+    """The work of `campaign`, once its arguments are checked and `path` is ours to write."""
+    pilots = run_pilots(experiment, replays)
+    plan, blind_spots = pilots.plan, check_outputs(experiment, pilots.inputs, pilots.runs)
+    state = State(no_sums(plan))
+    resumable = state.sums
+    if path and earlier:
+        earlier.check_same(plan, path)
+        state, resumable = earlier.start_of(n_traces, path), earlier.resumable
+
+    def reached() -> Checkpoint:
+        facts = facts_of(plan, state, blind_spots)
+        image = packed(experiment.setting.image) if path else b""
+        return Checkpoint(experiment.described(), facts, state, resumable, image)
+
+    # A path that cannot be written fails now, and not after the work.
+    if path and not earlier:
+        save(path, reached())
+    n_saved = earlier.state.n_traces if earlier else 0
     user = sys._getframe(_USERS_FRAME)
 
     def warn(text: str) -> None:
         # A job's thread has no frame of the user's for a stack level to point at.
         warnings.warn_explicit(text, UserWarning, user.f_code.co_filename, user.f_lineno)
 
-    for note in notes:
-        warn(note)
+    for blind_spot in blind_spots:
+        warn(blind_spot)
     announced: set[Fallback] = set()
     lock = threading.Lock()
 
@@ -59,28 +68,29 @@ def conduct(
                 bar.update(n_finished)
                 if fallback and fallback not in announced:
                     announced.add(fallback)
-                    warn(explained(fallback, plan))
+                    warn(explained(fallback, experiment.setting.image))
 
-        if fallback:
-            state = replace(state, fallbacks=state.fallbacks | {fallback})
-            watch(0, fallback)
+        if pilots.fallback:
+            state = replace(state, fallbacks=state.fallbacks | {pilots.fallback})
+            watch(0, pilots.fallback)
         jobs = plan.jobs(state.n_traces, n_traces)
         if client is None:
             parts = on_threads(plan, jobs, watch, n_threads)
         else:
             parts = on_cluster(plan, jobs, watch, client)
-        # The last job may be cut short, and a longer campaign could not carry on from there.
-        saved = resumable = state
         due = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
         try:
             with closing(parts):
                 for part in parts:
-                    state = state.after(part, experiment)
-                    resumable = state if plan.is_between_jobs(state.n_traces) else resumable
-                    if path and time.monotonic() > due:
-                        save(path, experiment, resumable)
-                        saved, due = resumable, time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
+                    later = state.after(part, experiment)
+                    # The last job may be cut short, and a longer campaign must do it again.
+                    is_cut = not plan.is_between_jobs(later.n_traces)
+                    state, resumable = later, resumable if is_cut else later.sums
+                    if path and state.n_traces > n_saved and time.monotonic() > due:
+                        save(path, reached())
+                        n_saved = state.n_traces
+                        due = time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
         finally:
-            if path and resumable is not saved:
-                save(path, experiment, resumable)
-    return Campaign(plan, state, notes)
+            if path and state.n_traces > n_saved:
+                save(path, reached())
+    return Campaign(reached(), plan)

@@ -27,11 +27,12 @@ Watcher = Callable[[int, Fallback | None], None]
 
 
 class Pilots(NamedTuple):
-    """`masks_cancel` says that two runs on the fixed input gave the same output."""
+    """`runs` are those in Unicorn, one for each row of `inputs`."""
 
     plan: Plan
     fallback: Fallback | None
-    masks_cancel: bool
+    inputs: NDArray[np.uint8]
+    runs: list[Run]
 
 
 class Part(NamedTuple):
@@ -63,7 +64,7 @@ def run_pilots(experiment: Experiment, replays: bool) -> Pilots:
             break
     centres = _bits(longest.leakage, experiment).astype(np.int32)
     plan = Plan(experiment, entry, path, centres, longest.n_instructions)
-    return Pilots(plan, fallback, runs[0].output == runs[1].output)
+    return Pilots(plan, fallback, np.vstack([batch.inputs for batch in batches]), runs)
 
 
 def _entries(setting: Setting) -> Iterator[Entry]:
@@ -103,6 +104,10 @@ def _side_by_side(runs: Iterator[Run], n_cycles: int, n_lanes: int = LANES) -> N
     for lane, run in enumerate(runs):
         tile[: len(run.leakage), lane] = run.leakage[:n_cycles]
     return tile
+
+
+def no_sums(plan: Plan) -> Sums:
+    return Sums.zeros(len(plan.experiment.fixed), len(plan.path), plan.experiment.max_order)
 
 
 def changing_operands(plan: Plan) -> NDArray[np.bool_]:
@@ -185,7 +190,7 @@ class Engine:
         tiles_of: Callable[[Batch, Watcher], Iterator[NDArray[np.uint32]]],
         watch: Watcher,
     ) -> Sums:
-        sums, path = Sums.zeros(len(self._plan.path), self._experiment.max_order), vector_path()
+        sums, path = no_sums(self._plan), vector_path()
         sample = (self._chosen_bytes, self._weights[-1], self._plan.centres)
         for batch in self._experiment.batches(job):
             cycle, n_traces = 0, len(batch.inputs)

@@ -3,13 +3,15 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..assessment._welch import RANDOM
 from ..board._virtual.leakage import LeakageModel
+from ..images import Image
 from ..replay._reference import Entry, Setting
 
 # A block is a batch of fixed inputs and then one of random inputs. A batch nearly fills the lanes,
@@ -18,6 +20,10 @@ BATCH_TRACES = 250
 BLOCK_TRACES = 2 * BATCH_TRACES
 # Where a campaign notes its results on the way.
 STEPS = (BLOCK_TRACES, *(digit * 10**power for power in range(3, 10) for digit in (1, 3)))
+# The first of several fixed inputs gets half of the fixed traces: it is zero for a gadget, where
+# most leaks are at their strongest. The inputs take turns by the block, after this many blocks
+# that they share, so that a short campaign tries them all.
+_SHARED_BLOCKS = 10
 
 _JOB_SIZES = (100_000, 10_000, 1000, BLOCK_TRACES)
 # About half a second. The work before the window counts for some cycles too.
@@ -25,7 +31,10 @@ _SAMPLES_A_JOB, _CYCLES_BEFORE_WINDOW = 2 * 10**8, 1500
 
 
 class Batch(NamedTuple):
-    """Traces of one group. Trace k of it takes the stream of masks `first_stream` + k."""
+    """Traces of one group: a fixed input's number, or `RANDOM`.
+
+    Trace k of it takes the stream of masks `first_stream` + k.
+    """
 
     group: int
     inputs: NDArray[np.uint8]
@@ -45,14 +54,45 @@ class Experiment:
     """What a user asks for, checked. Two campaigns with the same of these have the same traces."""
 
     setting: Setting
-    fixed: bytes
+    fixed: tuple[bytes, ...]
     model: LeakageModel
     max_order: int
     seed: int
 
+    @classmethod
+    def of(
+        cls,
+        image: Image,
+        window: str,
+        masks: str,
+        key: bytes,
+        fixed: tuple[bytes, ...],
+        model: LeakageModel,
+        max_order: int,
+        seed: int,
+    ) -> "Experiment":
+        """`masks` is "on" or "off"."""
+        source = "seeded" if masks == "on" else "off"
+        keyed = hashlib.sha256(f"{seed}, masks".encode()).digest()
+        return cls(Setting(image, window, source, key, keyed), fixed, model, max_order, seed)
+
+    @classmethod
+    def from_described(cls, described: dict[str, Any], image: Image) -> "Experiment":
+        return cls.of(
+            image,
+            described["window"],
+            described["masks"],
+            bytes.fromhex(described["key"]),
+            tuple(map(bytes.fromhex, np.ravel(described["fixed"]))),
+            LeakageModel.of(described["leakage"], described["noise"]),
+            described["max_order"],
+            described["seed"],
+        )
+
     def described(self) -> dict[str, Any]:
         """As JSON can hold it."""
         setting, image = self.setting, self.setting.image
+        fixed = [each.hex() for each in self.fixed]
         return {
             "scheme": image.scheme,
             "parameters": image.parameters,
@@ -61,7 +101,7 @@ class Experiment:
             "window": setting.window,
             "masks": "off" if setting.masks == "off" else "on",
             "key": setting.key.hex(),
-            "fixed": self.fixed.hex(),
+            "fixed": fixed if len(fixed) > 1 else fixed[0],
             "leakage": list(self.model.components),
             "noise": self.model.noise,
             "max_order": self.max_order,
@@ -78,12 +118,25 @@ class Experiment:
             drawn = stream.digest(16 + (n_traces + 1) // 2 * len(bits))
             keys = np.frombuffer(drawn, "<u8", 2).tolist()
             random = np.frombuffer(drawn, np.uint8, offset=16).reshape(-1, len(bits)) & bits
-            if n_traces > 1:
-                fixed = np.broadcast_to(
-                    np.frombuffer(self.fixed, np.uint8), (n_traces // 2, len(bits))
-                )
-                yield Batch(0, fixed, first, keys[0])
-            yield Batch(1, random, first + BATCH_TRACES, keys[1])
+            for number, lanes in self._fixed_lanes(first // BLOCK_TRACES, n_traces // 2):
+                one = np.frombuffer(self.fixed[number], np.uint8)
+                noise_key = (keys[0] + number * (keys[1] | 1)) % 2**64
+                inputs = np.broadcast_to(one, (len(lanes), len(bits)))
+                yield Batch(number, inputs, first + lanes.start, noise_key)
+            yield Batch(RANDOM, random, first + BATCH_TRACES, keys[1])
+
+    def _fixed_lanes(self, block: int, n_lanes: int) -> Iterator[tuple[int, range]]:
+        """The fixed inputs of a block, each with its stretch of the first `n_lanes` traces."""
+        n_others = len(self.fixed) - 1
+        if n_others and block < _SHARED_BLOCKS:
+            edges = [BATCH_TRACES * (n_others + k) // (2 * n_others) for k in range(n_others + 1)]
+            stretches = dict(enumerate(starmap(range, pairwise([0, *edges]))))
+        else:
+            number = 1 + block // 2 % n_others if n_others and block % 2 else 0
+            stretches = {number: range(BATCH_TRACES)}
+        for number, lanes in stretches.items():
+            if lanes.start < n_lanes:
+                yield number, range(lanes.start, min(lanes.stop, n_lanes))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..assessment._base import Result, counted
 from ..assessment._moments import Reals
-from ..assessment._welch import TTestResult
+from ..assessment._ttest_result import TTestResult
 from ..emulation._chip import COMPONENTS
 from ..emulation._decode import NONE, Instruction, code_of
 from ..emulation._listing import source_map
@@ -47,7 +47,10 @@ class LeakReport(Result):
     ) -> None:
         import pandas as pd
 
-        self.threshold, self.warnings = test.corrected_threshold, test.warnings
+        self.threshold, self.warnings = (
+            test.corrected_threshold,
+            (*dict.fromkeys([*test.blind_spots, *test.warnings]),),
+        )
         self._test, self._components = test, components
         self._changing_operands = changing_operands
         self._places = source_map(image)
@@ -55,11 +58,14 @@ class LeakReport(Result):
         starts = np.append(True, path[1:] != path[:-1])
         self._executed = [known[address] for address in path[starts].tolist()]
         cycles = pd.DataFrame(
-            {"address": path, "t": np.abs(test.t), "turn": starts.cumsum() - 1}
+            {"address": path, "t": np.abs(test.t), "turn": starts.cumsum() - 1, "leaks": False}
         ).rename_axis("cycle")
+        cycles.loc[test.leaking_samples, "leaks"] = True
         self._first_cycles = np.flatnonzero(starts)
         turns = cycles.loc[cycles.groupby("turn")["t"].idxmax()].reset_index()
-        by_address = turns.assign(leaks=turns["t"] > self.threshold).groupby("address", sort=False)
+        by_address = turns.assign(leaks=cycles.groupby("turn")["leaks"].any()).groupby(
+            "address", sort=False
+        )
         peaks = turns.loc[by_address["t"].idxmax()].assign(
             n_executions=by_address.size().to_numpy(),
             n_leaking=by_address["leaks"].sum().to_numpy(),
@@ -140,10 +146,12 @@ class LeakReport(Result):
     def _headline(self) -> str:
         counts = self.leaks["component"].value_counts()
         kinds = ", ".join(f"{name} {count}" for name, count in counts.items())
+        is_plain = kinds or self._test.verdict == "no leakage detected"
+        doubt = "" if is_plain else f", but the verdict is: {self._test.verdict}"
         return (
             f"{self._test._name.capitalize()}, {self._test.n_traces:,} traces: "
             f"{counts.sum() or 'none'} of {counted(len(self._table), 'instruction')} beyond "
-            f"|t| = {self.threshold:.2f}{f' ({kinds})' if kinds else ''}"
+            f"|t| = {self.threshold:.2f}{f' ({kinds})' if kinds else ''}{doubt}"
         )
 
     def _findings(self) -> list[str]:

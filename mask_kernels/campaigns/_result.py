@@ -10,15 +10,23 @@ from numpy.typing import NDArray
 from .._checks import whole_number
 from .._runtime import progress
 from ..assessment._base import Result
-from ..assessment._welch import TTestResult, check_group_sizes
+from ..assessment._diagnostics import NOTHING_VARIES
+from ..assessment._ttest_result import TTestResult
+from ..assessment._welch import RANDOM, check_group_sizes
+from ..board._request import MAX_TRACES
+from ..board._virtual.leakage import LeakageModel
 from ..emulation._decode import code_of
 from ..emulation._listing import source_map
+from ..images import Image
+from ..images._image import cached_image
 from ..images._targets import TARGETS
 from ..replay._replay import CONTROL_FLOW
 from ..traces import Traces
 from ..traces._stored import check_fits_in_memory
-from ._engine import Engine, changing_operands
-from ._plan import Fallback, Plan
+from ._carried import unpacked
+from ._checkpoint import Checkpoint
+from ._engine import Engine, changing_operands, run_pilots
+from ._plan import Experiment, Fallback, Plan
 from ._report import LeakReport
 from ._state import State
 
@@ -29,15 +37,16 @@ if TYPE_CHECKING:
     from ..views import Explorer
 
 
-def explained(fallback: Fallback, plan: Plan) -> str:
+def explained(fallback: Fallback, image: Image | None) -> str:
     """`fallback` in words."""
-    image = plan.experiment.setting.image
-    known = code_of(TARGETS[image.target], image._flash).instructions.get(fallback.address)
-    place = source_map(image).place(fallback.address)
-    where = f" at `{known.text}`" if known else ""
+    where = f"{fallback.address:#010x}"
+    if image:
+        known = code_of(TARGETS[image.target], image._flash).instructions.get(fallback.address)
+        place = source_map(image).place(fallback.address)
+        where = f"{f'`{known.text}` ' if known else ''}({where}; {place.file}, line {place.line})"
     text = (
-        f"Found {fallback.cause}{where} ({fallback.address:#010x}; {place.file}, line "
-        f"{place.line}). The campaign falls back to Unicorn, which is far slower."
+        f"Found {fallback.cause} at {where}. The campaign falls back to Unicorn, which is far "
+        "slower."
     )
     if fallback.cause == CONTROL_FLOW:
         text += (
@@ -47,35 +56,85 @@ def explained(fallback: Fallback, plan: Plan) -> str:
     return text
 
 
+def facts_of(plan: Plan, state: State, blind_spots: list[str]) -> dict[str, Any]:
+    """What only the image can tell, for a checkpoint to keep."""
+    image = plan.experiment.setting.image
+    return {
+        "n_instructions": plan.n_instructions,
+        "engine": "replay" if plan.entry and not state.fallbacks else "unicorn",
+        "compiler": f"{image.compiler} {image.flags}",
+        "mask_kernels": version("mask-kernels"),
+        "fallbacks": [explained(each, image) for each in sorted(state.fallbacks)],
+        "blind_spots": blind_spots,
+    }
+
+
 class Campaign(Result):
     """The sums of `n_traces` emulated traces of `image`, with a sample for each of `n_cycles`.
 
     `n_instructions` is the number in one trace's window. `engine` is "replay", or "unicorn" if any
-    trace came from there, and then `warnings` says why.
+    trace came from there, and then `warnings` says why. `fixed` lists the fixed inputs.
     """
 
-    def __init__(self, plan: Plan, state: State, notes: list[str]) -> None:
-        self._plan, self._state, self._model = plan, state, plan.experiment.model
-        self.image = plan.experiment.setting.image
-        self.n_traces, self.seed = state.n_traces, plan.experiment.seed
-        self.n_cycles, self.n_instructions = len(plan.path), plan.n_instructions
-        self.engine = "replay" if plan.entry and not state.fallbacks else "unicorn"
-        self.warnings = (*notes, *(explained(each, plan) for each in sorted(state.fallbacks)))
+    def __init__(self, checkpoint: Checkpoint, plan: Plan | None = None) -> None:
+        self._checkpoint, self._state = checkpoint, checkpoint.state
+        described, facts, fallbacks = checkpoint.described, checkpoint.facts, self._state.fallbacks
+        self._model = LeakageModel.of(described["leakage"], described["noise"])
+        self.n_traces, self.seed = self._state.n_traces, described["seed"]
+        self.fixed = [bytes.fromhex(each) for each in np.ravel(described["fixed"])]
+        self.n_cycles = self._state.sums.products.shape[1]
+        self.engine = facts.get("engine", "unicorn" if fallbacks else "replay")
+        told = facts.get("fallbacks") or [explained(each, None) for each in sorted(fallbacks)]
+        self.warnings = (*facts.get("blind_spots", ()), *told)
+        # Past a branch the traces do not line up, and their ends are cut off.
+        kinds = zip(sorted(fallbacks), told, strict=True)
+        branches = [text for each, text in kinds if each.cause == CONTROL_FLOW]
+        self._blind_spots = [*facts.get("blind_spots", ()), *branches]
+        if plan:
+            self._plan, self._image = plan, plan.experiment.setting.image
+
+    @cached_property
+    def _image(self) -> Image | None:
+        if self._checkpoint.image:
+            return unpacked(self._checkpoint.image)
+        return cached_image(self._checkpoint.described["firmware_hash"])
+
+    @property
+    def image(self) -> Image:
+        """The firmware that was run."""
+        if self._image is None:
+            raise ValueError(
+                "This checkpoint holds no image, and the cache no longer has it. Its tests and "
+                "its explorer work without one. For the rest, repeat the call that began it."
+            )
+        return self._image
+
+    @cached_property
+    def _plan(self) -> Plan:
+        experiment = Experiment.from_described(self._checkpoint.described, self.image)
+        plan = run_pilots(experiment, True).plan
+        if not self._checkpoint.begins_as(plan):
+            raise ValueError(
+                "This release emulates the image differently from the one that made the "
+                "checkpoint. Its tests still stand; for the rest, run the campaign anew."
+            )
+        return plan
+
+    @property
+    def n_instructions(self) -> int:
+        """In one trace's window."""
+        return self._checkpoint.facts.get("n_instructions") or self._plan.n_instructions
 
     @property
     def provenance(self) -> dict[str, Any]:
         """All that is needed to repeat it."""
-        return self._plan.experiment.described() | {
-            "n_traces": self.n_traces,
-            "evidence": "emulated",
-            "engine": self.engine,
-            "compiler": f"{self.image.compiler} {self.image.flags}",
-            "mask_kernels": version("mask-kernels"),
-        }
+        made_by = {name: self._checkpoint.facts.get(name) for name in ("compiler", "mask_kernels")}
+        run = {"n_traces": self.n_traces, "evidence": "emulated", "engine": self.engine}
+        return self._checkpoint.described | run | made_by
 
     def ttest(self, order: int = 1) -> TTestResult:
         """The fixed-against-random test at each cycle, as `mask_kernels.ttest` gives it."""
-        order, most = whole_number(order, "order", 1), self._plan.experiment.max_order
+        order, most = whole_number(order, "order", 1), self._checkpoint.described["max_order"]
         if order > most:
             raise ValueError(
                 f"This campaign kept the sums for t-tests up to order {most}; got {order}. "
@@ -83,10 +142,11 @@ class Campaign(Result):
             )
         sums = self._state.sums
         check_group_sizes(sums.sizes, order)
-        t = sums.t(order, self._model)
+        scores = sums.scores(order, self._model)
         history = {step.sizes: step.largest[order - 1] for step in self._state.steps}
-        history[sums.sizes] = float(np.abs(t).max())
-        return TTestResult(t, order, [*history.items()], self.warnings)
+        history[sums.sizes] = float(np.abs(scores.t).max())
+        blind_spots = self._blind_spots + [NOTHING_VARIES] * (not sums.varies(self._model))
+        return TTestResult(scores, order, [*history.items()], self.warnings, blind_spots)
 
     def report(self, order: int = 1) -> LeakReport:
         """The instructions and their source lines beside |t|, with the component that leaks."""
@@ -111,22 +171,24 @@ class Campaign(Result):
         return leak_explorer(self._title, contrasts, self._model)
 
     def traces(self, n_traces: int) -> Traces:
-        """The traces of the same campaign cut to `n_traces`, made anew. Samples are in bits."""
-        n_traces = whole_number(n_traces, "n_traces", 1, self.n_traces)
-        check_fits_in_memory(4 * n_traces * self.n_cycles, "These traces", "Ask for fewer.")
+        """The traces of the same campaign with `n_traces`, made anew. Samples are in bits."""
+        n_traces = whole_number(n_traces, "n_traces", 1, MAX_TRACES)
+        check_fits_in_memory(8 * n_traces * self.n_cycles, "These traces", "Ask for fewer.")
         experiment, engine = self._plan.experiment, Engine(self._plan)
         samples = np.empty((n_traces, self.n_cycles), np.float32)
-        inputs = np.empty((n_traces, len(experiment.fixed)), np.uint8)
-        groups, done = np.empty(n_traces, np.uint8), 0
+        inputs = np.empty((n_traces, len(self.fixed[0])), np.uint8)
+        numbers, done = np.empty(n_traces, np.int8), 0
         with progress(n_traces, "Traces", "traces") as bar:
             for batch in experiment.batches(range(n_traces)):
                 rows = slice(done, done := done + len(batch.inputs))
                 samples[rows], inputs[rows] = engine.samples(batch), batch.inputs
-                groups[rows] = batch.group
+                numbers[rows] = batch.group
                 bar.update(len(batch.inputs))
         # An emulator does not drift, but an assessment would rightly distrust groups in runs.
         order = np.random.default_rng(self.seed).permutation(n_traces)
-        metadata = {"plaintexts": inputs[order], "groups": groups[order]}
+        metadata = {"plaintexts": inputs[order], "groups": numbers[order] == RANDOM}
+        if len(self.fixed) > 1:
+            metadata["fixed_number"] = numbers[order]
         if key := experiment.setting.key:
             metadata["keys"] = np.tile(np.frombuffer(key, np.uint8), (n_traces, 1))
         provenance = self.provenance | {"n_traces": n_traces}
@@ -135,7 +197,8 @@ class Campaign(Result):
     def to_frame(self) -> "pd.DataFrame":
         """A row for each cycle: its instruction's address, and the first-order t."""
         frame = self.ttest().to_frame().rename(columns={"sample": "cycle"})
-        frame.insert(1, "address", self._plan.path)
+        if self._image:
+            frame.insert(1, "address", self._plan.path)
         return frame
 
     def chart(self) -> "alt.TopLevelMixin":
@@ -148,15 +211,21 @@ class Campaign(Result):
 
     @property
     def _title(self) -> str:
-        described = self._plan.experiment.described()
-        return f"{self.image._title}, window {described['window']}, masks {described['masks']}"
+        described = self._checkpoint.described
+        given = ", ".join(f"{name}={value}" for name, value in described["parameters"].items())
+        program = f"{described['scheme']} ({given})" if given else described["scheme"]
+        return f"{program}, window {described['window']}, masks {described['masks']}"
 
     def _findings(self) -> list[str]:
         how = "by replay" if self.engine == "replay" else "in Unicorn"
-        headline, peak, *_ = self.ttest().summary.splitlines()
+        target, length = self._checkpoint.described["target"], f"{self.n_cycles:,} cycles"
+        if n_instructions := self._checkpoint.facts.get("n_instructions"):
+            length = f"{n_instructions:,} instructions in {length}"
+        test = self.ttest()
+        headline, peak, *_ = test.summary.splitlines()
+        inputs = f" It tried {test.n_fixed_inputs} fixed inputs." * (test.n_fixed_inputs > 1)
         return [
-            f"{self._title}: {self.n_traces:,} traces, emulated {how} on the {self.image.target}.",
-            f"A trace has {self.n_instructions:,} instructions in {self.n_cycles:,} cycles "
-            f"({self._model}).",
-            f"{headline} {peak}",
+            f"{self._title}: {self.n_traces:,} traces, emulated {how} on the {target}.",
+            f"A trace has {length} ({self._model}).",
+            f"{headline} {peak}{inputs}",
         ]

@@ -7,8 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from ..assessment._moments import Reals
-from ..assessment._welch import welch
+from ..assessment._moments import PowerSums, Reals
+from ..assessment._ttest import varies
+from ..assessment._welch import (
+    RANDOM,
+    Counts,
+    Scores,
+    confirmed,
+    farthest,
+    inputs_tested,
+    t_of,
+    welch,
+)
 from ..board._virtual.leakage import NOISE_STD, SIGNAL_PER_BIT, LeakageModel
 from ..emulation._chip import COMPONENTS
 from ._tally import N_QUANTILES
@@ -29,8 +39,13 @@ def weights_of(model: LeakageModel) -> Reals:
     return np.array([*chosen, model.noise * _BITS_A_UNIT_OF_NOISE])
 
 
+def _of_products(weights: Reals) -> Reals:
+    """What each covariance of two terms counts for in a sample's variance."""
+    return weights[_FIRSTS] * weights[_SECONDS] * np.where(_FIRSTS == _SECONDS, 1, 2)
+
+
 class Contrast(NamedTuple):
-    """For each cycle: the differences between the groups' mean terms, and their covariances."""
+    """By fixed input and cycle: the mean terms less the random group's, and their covariances."""
 
     differences: Reals
     covariances: Reals
@@ -38,10 +53,10 @@ class Contrast(NamedTuple):
     def t(self, model: LeakageModel) -> Reals:
         """Welch's first-order t, had the same traces been taken under `model`."""
         weights = weights_of(model)
-        pairs = weights[_FIRSTS] * weights[_SECONDS] * np.where(_FIRSTS == _SECONDS, 1, 2)
-        difference = np.einsum("ck,k", self.differences, weights)
+        difference = np.einsum("fck,k->fc", self.differences, weights)
         difference[np.abs(difference) < _ROUNDING] = 0
-        return welch(difference, [np.einsum("ck,k", self.covariances, pairs)], [2])
+        variance = np.einsum("fck,k->fc", self.covariances, _of_products(weights))
+        return farthest([*welch(difference, [variance], [2])])
 
     def t_of_components(self, model: LeakageModel) -> Reals:
         """A column for each component: |t| if it leaked alone, or 0 if `model` leaves it out."""
@@ -51,17 +66,17 @@ class Contrast(NamedTuple):
 
 @dataclass(frozen=True)
 class Sums:
-    """By group and cycle: the sums of `_tally.h`. Group 0 has the fixed input."""
+    """By group and cycle: the sums of `_tally.h`. The last group has the random inputs."""
 
     counts: NDArray[np.int64]
     products: NDArray[np.int64]
     powers: Reals
 
     @classmethod
-    def zeros(cls, n_cycles: int, max_order: int) -> "Sums":
-        n_powers = 2 * max_order if max_order > 1 else 0
-        products = np.zeros((2, n_cycles, N_SUMS), np.int64)
-        return cls(np.zeros(2, np.int64), products, np.zeros((2, n_cycles, n_powers)))
+    def zeros(cls, n_fixed_inputs: int, n_cycles: int, max_order: int) -> "Sums":
+        shape, n_powers = (n_fixed_inputs + 1, n_cycles), 2 * max_order if max_order > 1 else 0
+        products = np.zeros((*shape, N_SUMS), np.int64)
+        return cls(np.zeros(shape[0], np.int64), products, np.zeros((*shape, n_powers)))
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(
@@ -69,40 +84,60 @@ class Sums:
         )
 
     @property
-    def sizes(self) -> tuple[int, int]:
-        return int(self.counts[0]), int(self.counts[1])
+    def sizes(self) -> Counts:
+        return tuple(self.counts.tolist())
 
-    def _means_and_covariances(self) -> tuple[Reals, Reals]:
-        averages = self.products / self.counts[:, None, None]
-        means = averages[..., :N_TERMS]
-        return means, averages[..., N_TERMS:] - means[..., _FIRSTS] * means[..., _SECONDS]
+    def _means_and_covariances(self, group: int) -> tuple[Reals, Reals]:
+        averages = self.products[group] / max(self.counts[group], 1)
+        means = averages[:, :N_TERMS]
+        return means, averages[:, N_TERMS:] - means[:, _FIRSTS] * means[:, _SECONDS]
 
     def contrast(self) -> Contrast:
-        means, covariances = self._means_and_covariances()
-        of_means = covariances / (self.counts - 1)[:, None, None]
-        return Contrast(means[0] - means[1], of_means[0] + of_means[1])
+        groups = [*inputs_tested(self.sizes), RANDOM]
+        means, covariances = map(
+            np.array, zip(*map(self._means_and_covariances, groups), strict=True)
+        )
+        of_means = covariances / (self.counts[groups] - 1)[:, None, None]
+        return Contrast(means[:-1] - means[-1], of_means[:-1] + of_means[-1])
 
     def shares_of_variance(self, model: LeakageModel) -> Reals:
-        """A column for each component: its part of the difference between the groups' variances."""
-        fixed, random = self._means_and_covariances()[1]
-        table = np.empty((len(fixed), N_TERMS, N_TERMS))
+        """A column for each component: its part of the widest gap between the groups' variances."""
+        weights, random = weights_of(model), self._means_and_covariances(RANDOM)[1]
+        groups, n_cycles = self._power_sums(2, model), len(random)
+        tested = inputs_tested(self.sizes)
+        widest = np.abs([t_of([groups[k], groups[RANDOM]], 2) for k in tested]).argmax(axis=0)
+        fixed = np.array([self._means_and_covariances(k)[1] for k in tested])[
+            widest, range(n_cycles)
+        ]
+        table = np.empty((n_cycles, N_TERMS, N_TERMS))
         table[:, _FIRSTS, _SECONDS] = table[:, _SECONDS, _FIRSTS] = fixed - random
-        weights = weights_of(model)
         parts = np.einsum("cij,i,j->ci", table, weights, weights)
         total = parts.sum(axis=1, keepdims=True)
         return np.divide(parts, total, np.zeros_like(parts), where=total != 0)[:, :-1]
 
+    def _power_sums(self, order: int, model: LeakageModel) -> list[PowerSums]:
+        if order > 1:
+            centre = np.zeros(self.powers.shape[1])
+            return [
+                PowerSums.of(n, centre, p.T) for n, p in zip(self.sizes, self.powers, strict=True)
+            ]
+        weights, groups = weights_of(model), []
+        for group, count in enumerate(self.sizes):
+            means, covariances = self._means_and_covariances(group)
+            scatter = count * np.einsum("ck,k", covariances, _of_products(weights))
+            centre = np.einsum("ck,k", means, weights)
+            groups.append(PowerSums.of(count, centre, np.array([0 * scatter, scatter])))
+        return groups
+
     def t(self, order: int, model: LeakageModel) -> Reals:
         """Welch's t at each cycle, as `ttest` defines it."""
-        from ..assessment import TTestAccumulator
+        return (
+            self.contrast().t(model) if order == 1 else t_of(self._power_sums(order, model), order)
+        )
 
-        if order == 1:
-            return self.contrast().t(model)
-        # Central moments do not depend on the centre that the powers were taken about.
-        state = {
-            "counts": self.counts,
-            "centres": np.zeros(self.powers.shape[:2]),
-            "sums": self.powers.transpose(0, 2, 1),
-            "interleaving": np.zeros(3),
-        }
-        return TTestAccumulator.from_state(state)._t(order)
+    def scores(self, order: int, model: LeakageModel) -> Scores:
+        return confirmed(self.t(order, model), self._power_sums(order, model), order)
+
+    def varies(self, model: LeakageModel) -> bool:
+        """Whether any two traces differ."""
+        return bool(model.noise) or varies(self._power_sums(1, model))

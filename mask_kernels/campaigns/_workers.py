@@ -1,22 +1,20 @@
 """A campaign's jobs on threads or on a Dask cluster. Either way, the parts come back in order."""
 
-import tempfile
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from .._runtime import map_in_threads
+from ._carried import packed, unpacked
 from ._engine import Engine, Part, Watcher
 from ._plan import Fallback, Plan
 
 Parts = Generator[Part, None, None]
-_FILES_OF_AN_IMAGE = ("image.bin", "image.elf")
 
 
 def on_threads(plan: Plan, jobs: Iterable[range], watch: Watcher, n_threads: int) -> Parts:
@@ -38,22 +36,14 @@ class _Parcel:
 
     name: str
     plan: Plan = field(compare=False)
-    files: dict[str, bytes] = field(compare=False)
+    image: bytes = field(compare=False)
 
 
-class _Unpacked(Engine):
-    def __init__(self, parcel: _Parcel) -> None:
-        # Removed when the engine is.
-        self._folder = tempfile.TemporaryDirectory(prefix="mask-kernels-")
-        for name, contents in parcel.files.items():
-            Path(self._folder.name, name).write_bytes(contents)
-        experiment = parcel.plan.experiment
-        image = replace(experiment.setting.image, folder=Path(self._folder.name))
-        experiment = replace(experiment, setting=replace(experiment.setting, image=image))
-        super().__init__(replace(parcel.plan, experiment=experiment))
-
-
-_engine_of = lru_cache(maxsize=2)(_Unpacked)
+@lru_cache(maxsize=2)
+def _engine_of(parcel: _Parcel) -> Engine:
+    experiment = parcel.plan.experiment
+    setting = replace(experiment.setting, image=unpacked(parcel.image))
+    return Engine(replace(parcel.plan, experiment=replace(experiment, setting=setting)))
 
 
 def _run_job(parcel: _Parcel, start: int, stop: int) -> Part:
@@ -62,9 +52,7 @@ def _run_job(parcel: _Parcel, start: int, stop: int) -> Part:
 
 def on_cluster(plan: Plan, jobs: Iterable[range], watch: Watcher, client: Any) -> Parts:
     """Each job carries all that it needs, so the scheduler can repeat any that a worker loses."""
-    folder = plan.experiment.setting.image.folder
-    files = {name: (folder / name).read_bytes() for name in _FILES_OF_AN_IMAGE}
-    parcel = _Parcel(uuid4().hex, plan, files)
+    parcel = _Parcel(uuid4().hex, plan, packed(plan.experiment.setting.image))
     under_way: deque[Any] = deque()
 
     def oldest() -> Part:

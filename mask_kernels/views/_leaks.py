@@ -128,9 +128,9 @@ def _name_of(components: Sequence[str]) -> str:
 
 
 def leak_explorer(
-    title: str, contrasts: Mapping[tuple[int, int], "Contrast"], start: "LeakageModel"
+    title: str, contrasts: Mapping[tuple[int, ...], "Contrast"], start: "LeakageModel"
 ) -> Explorer:
-    """`contrasts` has one for each pair of group sizes, the largest last."""
+    """`contrasts` has one for each count of traces by group, the largest last."""
     from ..assessment._welch import corrected_threshold
     from ..board._virtual.leakage import LeakageModel
 
@@ -139,7 +139,7 @@ def leak_explorer(
     by_noise = {f"× {level:g}": level for level in sorted({*_NOISE_LEVELS, start.noise})}
     by_count = {f"{sum(sizes):,}": contrast for sizes, contrast in contrasts.items()}
     name, noise, count = _name_of(start.components), f"× {start.noise:g}", [*by_count][-1]
-    n_cycles = len(by_count[count].differences)
+    n_cycles = by_count[count].differences.shape[1]
     threshold = corrected_threshold(n_cycles, [*contrasts][-1])
     top = max(_top(by_count[count].t(LeakageModel(each, 1)), threshold) for each in subsets)
 

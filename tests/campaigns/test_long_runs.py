@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import mask_kernels as mk
-from mask_kernels.campaigns import _engine, _state
+from mask_kernels.campaigns import _engine
 
 
 def scores(run):
@@ -43,7 +43,7 @@ def test_ctrl_c_stops_it_and_keeps_the_work(boolean, tmp_path, seconds_to_stop, 
     assert seconds_to_stop(lambda: mk.campaign(boolean, 10**9, path=path, **same, **options), 2) < 1
     # The progress bar keeps one thread of its own.
     assert threading.active_count() <= n_threads + 1
-    n_saved = _state.load(path).state.n_traces
+    n_saved = mk.open_campaign(path).n_traces
     assert n_saved > 500 or "replay" in options
     resumed, whole = (mk.campaign(boolean, n_saved + 700, path=p, **same) for p in (path, None))
     assert np.array_equal(scores(resumed), scores(whole))
@@ -53,7 +53,7 @@ def test_another_campaigns_file_is_refused_and_kept(boolean, tmp_path):
     path = tmp_path / "run.npz"
     mk.campaign(boolean, 1000, window="gadget", seed=0, path=path)
     with np.load(path) as arrays:
-        header = json.loads(arrays["header"].item()) | {"format_version": 2}
+        header = json.loads(arrays["header"].item()) | {"format_version": 3}
     np.savez(tmp_path / "newer.npz", header=json.dumps(header))
     np.savez(tmp_path / "pickled.npz", header=np.array([{}], object))
     (tmp_path / "notes.txt").write_text("mine")
@@ -63,7 +63,7 @@ def test_another_campaigns_file_is_refused_and_kept(boolean, tmp_path):
         ({"seed": 1}, "seed 0, and this one has 1"),
         ({"masks": "off"}, "masks 'on'"),
         ({"n_traces": 500}, "already holds the sums of 1,000"),
-        ({"path": tmp_path / "newer.npz"}, "format version 2"),
+        ({"path": tmp_path / "newer.npz"}, "format version 3.*Upgrade"),
         ({"path": tmp_path}, "not a campaign's checkpoint"),
         *(({"path": tmp_path / n}, "is damaged") for n in ("pickled.npz", "notes.txt", "cut.npz")),
     ]:
@@ -127,6 +127,9 @@ def test_memory_does_not_grow_with_the_traces(boolean):
         ({"client": "tcp://somewhere"}, "must be a dask.distributed.Client"),
         ({"order": 2}, "already built, so leave out order="),
         ({"target": "stm32f0"}, "leave out target="),
+        ({"plan": "random"}, "Leave out plan=.*always sets fixed inputs"),
+        ({"gain_db": 20}, "has no scope"),
+        ({"fixed": [bytes(16)] * 7}, "up to 6 inputs"),
         ({"replay": "no"}, "True or False"),
     ],
 )
