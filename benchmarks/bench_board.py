@@ -8,7 +8,7 @@ from timing import cpu_seconds, report
 from unicorn import arm_const
 
 import mask_kernels as mk
-from mask_kernels.emulation._emulator import Emulator, profile
+from mask_kernels._emulation._emulator import Emulator, profile
 
 N_TRACES = 300
 # The low end of what users' logs show. No board was at hand to time.

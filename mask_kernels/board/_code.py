@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._emulation._chip import COMPONENTS
+from .._emulation._emulator import profile
 from .._runtime import progress
-from ..emulation._chip import COMPONENTS
-from ..emulation._emulator import profile
 from ._listing import Code, refusal
 from ._pilot import Findings, fitted
 from ._scopes import Nano

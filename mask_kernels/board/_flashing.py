@@ -9,8 +9,8 @@ import chipwhisperer as cw
 import intelhex
 from chipwhisperer.hardware.naeusb.programmer_stm32fserial import CmdException
 
+from .._emulation._interrupts import checkpoint
 from .._runtime import progress
-from ..emulation._interrupts import checkpoint
 from ..images._targets import RAM_START, TARGETS, Target
 from ._library import without_printing
 from ._scopes import Scope

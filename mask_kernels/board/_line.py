@@ -2,7 +2,7 @@
 
 import chipwhisperer as cw
 
-from ..emulation._interrupts import checkpoint
+from .._emulation._interrupts import checkpoint
 from ..images._protocol import BAUD, Firmware, NoAnswer
 from ..images._targets import Target
 from ._library import current

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import one_of, whole_number
+from .._emulation._emulator import Emulator, profile
 from ..ciphers import cipher
 from ..ciphers._bytes import byte_array
-from ..emulation._emulator import Emulator, profile
 from ..images import Image
 from ..images._targets import AVR_SLOWDOWN, TARGETS
 from ._scopes import Scope

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..emulation._interrupts import checkpoint
+from .._emulation._interrupts import checkpoint
 from ..images._protocol import BadFrame, LinkError, NoAnswer, Refusal
 from ._library import current
 from ._line import QUICK_REPLY_SECONDS, Line

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._emulation._emulator import Emulator, profile
+from .._emulation._listing import source_map
 from ..ciphers._catalogue import FAMILY_OF
-from ..emulation._emulator import Emulator, profile
-from ..emulation._listing import source_map
 from ..images import Image, build
 from ..images._image import cached_image
 from ..images._protocol import BAUD

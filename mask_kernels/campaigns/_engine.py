@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._emulation._chip import COMPONENTS
+from .._emulation.replay._machine import LANES
+from .._emulation.replay._reference import Entry, Run, Setting, emulated, entry_of, unpacked
+from .._emulation.replay._replay import Obstacle, Replay
 from .._runtime import vector_path
-from ..emulation._chip import COMPONENTS
-from ..replay._machine import LANES
-from ..replay._reference import Entry, Run, Setting, emulated, entry_of, unpacked
-from ..replay._replay import Obstacle, Replay
 from ._plan import Batch, Experiment, Fallback, Plan
 from ._sums import QUANTILES, Sums, weights_of
 from ._tally import add_tile, draw_noise

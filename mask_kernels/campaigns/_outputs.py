@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from .._emulation._chip import COMPONENTS
+from .._emulation._emulator import profile
+from .._emulation.replay._reference import Run, Setting, emulated, unpacked
 from .._runtime import progress
 from ..board._request import Reference
-from ..emulation._chip import COMPONENTS
-from ..emulation._emulator import profile
-from ..replay._reference import Run, Setting, emulated, unpacked
 from ._inputs import is_readers_own, spread_inputs
 from ._plan import Experiment
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._emulation.replay._reference import Entry, Setting
 from ..assessment._welch import RANDOM
 from ..board._virtual.leakage import LeakageModel
 from ..images import Image
-from ..replay._reference import Entry, Setting
 
 # A block is a batch of fixed inputs and then one of random inputs. A batch nearly fills the lanes,
 # and makes round numbers of traces whole numbers of blocks.

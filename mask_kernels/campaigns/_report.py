@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._emulation._chip import COMPONENTS
+from .._emulation._decode import NONE, Instruction, code_of
+from .._emulation._listing import source_map
 from ..assessment._base import Result, counted
 from ..assessment._moments import Reals
 from ..assessment._ttest_result import TTestResult
-from ..emulation._chip import COMPONENTS
-from ..emulation._decode import NONE, Instruction, code_of
-from ..emulation._listing import source_map
 from ..images import Image
 from ..images._targets import TARGETS
 

@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import whole_number
+from .._emulation._decode import code_of
+from .._emulation._listing import source_map
+from .._emulation.replay._replay import CONTROL_FLOW
 from .._runtime import progress
 from ..assessment._base import Result
 from ..assessment._diagnostics import NOTHING_VARIES
@@ -15,12 +18,9 @@ from ..assessment._ttest_result import TTestResult
 from ..assessment._welch import RANDOM, check_group_sizes
 from ..board._request import MAX_TRACES
 from ..board._virtual.leakage import LeakageModel
-from ..emulation._decode import code_of
-from ..emulation._listing import source_map
 from ..images import Image
 from ..images._image import cached_image
 from ..images._targets import TARGETS
-from ..replay._replay import CONTROL_FLOW
 from ..traces import Traces
 from ..traces._stored import check_fits_in_memory
 from ._carried import unpacked

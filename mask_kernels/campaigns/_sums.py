@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from .._emulation._chip import COMPONENTS
 from ..assessment._moments import PowerSums, Reals
 from ..assessment._ttest import varies
 from ..assessment._welch import (
@@ -20,7 +21,6 @@ from ..assessment._welch import (
     welch,
 )
 from ..board._virtual.leakage import NOISE_STD, SIGNAL_PER_BIT, LeakageModel
-from ..emulation._chip import COMPONENTS
 from ._tally import N_QUANTILES
 
 N_TERMS = len(COMPONENTS) + 1

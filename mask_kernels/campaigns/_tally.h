@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "../replay/_values.h"
+#include "../_emulation/replay/_values.h"
 
 enum { MK_N_COMPONENTS = 4, MK_NOISE = 4, MK_N_TERMS = 5, MK_N_SUMS = 20, MK_N_QUANTILES = 4096 };
 enum { MK_DOUBLES = 8, MK_MOST_POWERS = 8 };

@@ -11,12 +11,12 @@ import pytest
 import usb1
 
 import mask_kernels as mk
+from mask_kernels._emulation._emulator import Emulator
 from mask_kernels.board import _library
 from mask_kernels.board._library import current, operating
 from mask_kernels.board._models import SCOPES
 from mask_kernels.board._virtual import device as virtual_device
 from mask_kernels.board._virtual import fpga, nano
-from mask_kernels.emulation._emulator import Emulator
 
 KEY = bytes(range(16))
 

@@ -1,7 +1,7 @@
 import pytest
 
 import mask_kernels as mk
-from mask_kernels.emulation._emulator import profile
+from mask_kernels._emulation._emulator import profile
 
 KEY, PLAINTEXT = bytes(range(16)), bytes(range(0, 256, 17))
 CIPHERTEXT = bytes.fromhex("69c4e0d86a7b0430d8cdb78070b4c55a")

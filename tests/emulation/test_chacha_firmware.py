@@ -9,7 +9,7 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 
 import mask_kernels as mk
-from mask_kernels.emulation._emulator import Emulator, profile
+from mask_kernels._emulation._emulator import Emulator, profile
 from mask_kernels.images import build
 from mask_kernels.papers.arx._images import LONG_CHAIN
 

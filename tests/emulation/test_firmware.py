@@ -11,7 +11,7 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 
 import mask_kernels as mk
-from mask_kernels.emulation._emulator import Emulator, profile
+from mask_kernels._emulation._emulator import Emulator, profile
 from mask_kernels.gadgets import boolean, inner_product
 from mask_kernels.images import build, write_template
 from mask_kernels.images._build import build_program

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 import mask_kernels as mk
+from mask_kernels._emulation._emulator import Emulator
+from mask_kernels._emulation.replay._reference import Setting, emulated, entry_of
+from mask_kernels._emulation.replay._replay import Replay
 from mask_kernels._resources import ROOT
-from mask_kernels.emulation._emulator import Emulator
 from mask_kernels.images import build
 from mask_kernels.images._protocol import Refusal
-from mask_kernels.replay._reference import Setting, emulated, entry_of
-from mask_kernels.replay._replay import Replay
 
 KEY, PLAINTEXT = bytes(range(16)), bytes(range(0, 256, 17))
 CIPHERTEXT = bytes.fromhex("69c4e0d86a7b0430d8cdb78070b4c55a")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mask_kernels as mk
+from mask_kernels._emulation._emulator import Emulator, profile
 from mask_kernels._resources import ROOT
-from mask_kernels.emulation._emulator import Emulator, profile
 from mask_kernels.images import build
 
 KEY = bytes.fromhex("2b7e151628aed2a6abf7158809cf4f3c")

@@ -5,8 +5,8 @@ import pytest
 import unicorn
 from unicorn import arm_const
 
-from mask_kernels.emulation._emulator import Emulator, run_on_zeros
-from mask_kernels.emulation._listing import source_map
+from mask_kernels._emulation._emulator import Emulator, run_on_zeros
+from mask_kernels._emulation._listing import source_map
 from mask_kernels.images import build
 
 HEAD = """\

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mask_kernels as mk
-from mask_kernels.emulation._emulator import Emulator
+from mask_kernels._emulation._emulator import Emulator
 
 BIASED = {"order": 1, "mask_values": range(128, 256)}
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mask_kernels as mk
+from mask_kernels._emulation._emulator import Emulator
 from mask_kernels._resources import ROOT
-from mask_kernels.emulation._emulator import Emulator
 from mask_kernels.images import build
 
 KEY, PLAINTEXT = bytes(range(16)), bytes.fromhex("00112233445566778899aabbccddeeff")

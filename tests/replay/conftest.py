@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mask_kernels.replay._reference import Setting, emulated, entry_of
-from mask_kernels.replay._replay import Replay
+from mask_kernels._emulation.replay._reference import Setting, emulated, entry_of
+from mask_kernels._emulation.replay._replay import Replay
 
 
 @pytest.fixture(scope="session")

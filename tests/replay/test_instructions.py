@@ -6,11 +6,11 @@ import re
 import numpy as np
 import pytest
 
-from mask_kernels.emulation._decode import code_of
+from mask_kernels._emulation._decode import code_of
+from mask_kernels._emulation.replay._steps import Steps
+from mask_kernels._emulation.replay._thumb import _FAMILIES, Meaning
 from mask_kernels.images import build
 from mask_kernels.images._targets import TARGETS
-from mask_kernels.replay._steps import Steps
-from mask_kernels.replay._thumb import _FAMILIES, Meaning
 
 N_INPUTS = 16
 CONDITIONS = ["eq", "ne", "cs", "cc", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...emulation._chip import Chip
-from ...emulation._interrupts import checkpoint
-from ...emulation._peripherals import LineFormat, Wiring
+from ..._emulation._chip import Chip
+from ..._emulation._interrupts import checkpoint
+from ..._emulation._peripherals import LineFormat, Wiring
 from ...images._targets import Target
 from .bootloaders import Flash, Reading, SamBa, stm32_bootloader
 from .leakage import LeakageModel

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._checks import one_of
-from ...emulation._chip import COMPONENTS
+from ..._emulation._chip import COMPONENTS
 from .._models import DEFAULT_GAIN_DB
 
 # As fractions of full scale, fitted to the measured traces of ChipWhisperer's Tutorial_B5 project.

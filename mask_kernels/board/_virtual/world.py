@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...emulation._interrupts import checkpoint
+from ..._emulation._interrupts import checkpoint
 from ...images._targets import Target
 from .._library import Surroundings
 from .._models import ScopeModel

@@ -41,7 +41,7 @@ def sizes(image: Image) -> dict[str, int]:
 def measure(expansions: int) -> dict[str, Any]:
     """Run both phases of one block on the paper's chip, each under its own trigger."""
     image = build("aes-precomputed", "stm32f4", expansions=expansions)
-    from ...emulation._emulator import Emulator
+    from ..._emulation._emulator import Emulator
 
     host, emulator = cipher("aes-precomputed", expansions=expansions, seed=0), Emulator(image)
     firmware = emulator.firmware

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..emulation._chip import COMPONENTS
-from ..emulation._decode import _REFILL_CYCLES, NONE, PC, Instruction
+from .._chip import COMPONENTS
+from .._decode import _REFILL_CYCLES, NONE, PC, Instruction
 from ._steps import BUS, LATCH_A, LATCH_B, ONES, Op, Steps, Word
 from ._thumb import Meaning, holds
 

@@ -6,9 +6,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from .._runtime import vector_path
-from ..emulation._decode import ChipFault, Instruction, code_of
-from ..images._targets import RAM_START, TARGETS
+from ..._runtime import vector_path
+from ...images._targets import RAM_START, TARGETS
+from .._decode import ChipFault, Instruction, code_of
 from ._leaks import definition
 from ._machine import LANES, Machine
 from ._precomputation import HostPrecomputation

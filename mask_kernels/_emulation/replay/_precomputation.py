@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._runtime import vector_path
-from ..ciphers import _precomputed_lanes
-from ..ciphers._precomputed_layers import aes_layers
-from ..gadgets.bitsliced_aes import N_ROUNDS, round_keys
-from ..images import Image
+from ..._runtime import vector_path
+from ...ciphers import _precomputed_lanes
+from ...ciphers._precomputed_layers import aes_layers
+from ...gadgets.bitsliced_aes import N_ROUNDS, round_keys
+from ...images import Image
 from ._machine import LANES
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ import numpy as np
 from elftools.elf.elffile import ELFFile
 from numpy.typing import NDArray
 
-from ..emulation._chip import COMPONENTS
-from ..emulation._emulator import Emulator
-from ..images import Image
-from ..images._linking import _GENERATOR_BLOCK_BYTES
-from ..images._targets import RAM_START
+from ...images import Image
+from ...images._linking import _GENERATOR_BLOCK_BYTES
+from ...images._targets import RAM_START
+from .._chip import COMPONENTS
+from .._emulator import Emulator
 from ._precomputation import host_can_precompute
 
 # A request's data comes after the stuffing's offset, the command, the subcommand and the length.

@@ -1,6 +1,7 @@
 """From an address to its function and source line, by the image's debugging information."""
 
 import io
+import os
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
@@ -8,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
@@ -38,15 +40,12 @@ class SourceMap:
         self._flash_start = TARGETS[image.target].flash_start
         self._texts: dict[str, list[str]] = {}
         elf: Any = ELFFile(io.BytesIO((image.folder / "image.elf").read_bytes()))
-        self._functions = sorted(
-            (symbol["st_value"] & ~1, symbol.name)
-            for symbol in elf.get_section_by_name(".symtab").iter_symbols()
-            if symbol["st_info"]["type"] == "STT_FUNC"
-        )
         self._lines: dict[int, Line] = {}
+        self._unit_starts: set[int] = set()
         dwarf = elf.get_dwarf_info()
         for unit in dwarf.iter_CUs():
             self._read_unit(dwarf, unit)
+        self._functions = _functions(elf, self._unit_starts)
 
     def place(self, address: int) -> Place:
         """Line 0 stands for code that the compiler assigns to no line."""
@@ -66,14 +65,24 @@ class SourceMap:
         unnumbered = [b""] if program.header.version < 5 else []
         folders = [*unnumbered, *program.header.include_directory]
         files = [""] * len(unnumbered) + [
-            Path(folders[entry.dir_index].decode(), entry.name.decode()).as_posix()
-            for entry in program.header.file_entry
+            self._path(folders[entry.dir_index], entry.name) for entry in program.header.file_entry
         ]
         states = [entry.state for entry in program.get_entries() if entry.state]
+        self._unit_starts.update(state.address for state in states[:1])
         for state, following in pairwise(states):
-            if not state.end_sequence:
+            if state.end_sequence:
+                self._unit_starts.add(following.address)
+            else:
                 self._assign(state.address, following.address, (files[state.file], state.line))
         self._hide_helpers(unit.get_top_DIE(), dwarf, files)
+
+    def _path(self, folder: bytes, name: bytes) -> str:
+        path = Path(os.fsdecode(folder), os.fsdecode(name))
+        if b"\\" in name and not os.path.exists(self._folder / path):  # noqa: PTH110
+            # Clang names a .S file as its preprocessor spelled it, which is as a C string.
+            spelled = name.decode("unicode_escape").encode("latin-1")
+            path = Path(os.fsdecode(folder), os.fsdecode(spelled))
+        return path.as_posix()
 
     def _hide_helpers(self, parent: Any, dwarf: Any, files: list[str]) -> None:
         for entry in parent.iter_children():
@@ -88,6 +97,41 @@ class SourceMap:
         # Code that the linker dropped is left at addresses near zero.
         if start >= self._flash_start:
             self._lines.update(dict.fromkeys(range(start, end, 2), line))
+
+
+def _functions(elf: Any, unit_starts: set[int]) -> list[tuple[int, str]]:
+    """Where each function starts, in order.
+
+    Assembly need not say which labels are functions. One is if it is global, if it is called, or
+    if no function runs on into it. Any other is a loop or a branch within a function.
+    """
+    symbols = [*elf.get_section_by_name(".symtab").iter_symbols()]
+    typed = [symbol for symbol in symbols if symbol["st_info"]["type"] == "STT_FUNC"]
+    names = dict(sorted((symbol["st_value"] & ~1, symbol.name) for symbol in typed))
+    spans = [range(s["st_value"] & ~1, (s["st_value"] & ~1) + s["st_size"]) for s in typed]
+    text = elf.get_section_index(".text")
+    labels = [
+        symbol
+        for symbol in symbols
+        if symbol["st_info"]["type"] == "STT_NOTYPE"
+        and symbol["st_shndx"] == text
+        and not symbol.name.startswith("$")
+        and not any(symbol["st_value"] in span for span in spans)
+    ]
+    starts = unit_starts | {span.stop for span in spans} | _called(elf.get_section(text))
+    for label in sorted(labels, key=lambda label: label["st_info"]["bind"] == "STB_LOCAL"):
+        if label["st_info"]["bind"] != "STB_LOCAL" or label["st_value"] in starts:
+            names.setdefault(label["st_value"], label.name)
+    return sorted(names.items())
+
+
+def _called(section: Any) -> set[int]:
+    """Where each `bl` leads. Data that looks like one is most unlikely to lead to a label."""
+    halves = np.frombuffer(section.data(), "<u2").astype(np.int64)
+    (at,) = np.nonzero((halves[:-1] & 0xF800 == 0xF000) & (halves[1:] & 0xF800 == 0xF800))
+    # Within 4 MB, which is more than any target's flash, the offset is 22 signed bits.
+    offsets = (halves[at] & 0x3FF) - (halves[at] & 0x400) << 11 | halves[at + 1] & 0x7FF
+    return set((section["sh_addr"] + 2 * (at + offsets) + 4).tolist())
 
 
 def _is_helper(inlined: Any, files: list[str]) -> bool:
