@@ -1,9 +1,6 @@
-"""Altair charts and explorers. Computing never draws: everything that draws is here."""
+"""Each chapter's explorers and pictures: they wire controls to the library and to its charts."""
 
-from ._display import install as _install
-from ._explorer import Choice, Explorer, Slider
+from ..charts.parts.explorer import Choice, Explorer, Slider
 from ._source import source
-
-_install()
 
 __all__ = ["Choice", "Explorer", "Slider", "source"]

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ._peaks import WIDE, drawable, peak_cells, peak_positions
-from ._style import BLUE, DASHES, GREY, INK, RED
+from ..charts.parts.peaks import WIDE, drawable, peak_cells, peak_positions
+from ..charts.parts.style import BLUE, DASHES, GREY, INK, RED
 from ._traces import sample_axis
 
 if TYPE_CHECKING:

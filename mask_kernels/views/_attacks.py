@@ -6,9 +6,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from ..charts.parts.peaks import WIDE
+from ..charts.parts.style import BLUE, GREY, INK, RED, SKY
 from ._assessment import ON_TOP, along_the_trace, levels, pair_map, traces_axis
-from ._peaks import WIDE
-from ._style import BLUE, GREY, INK, RED, SKY
 
 if TYPE_CHECKING:
     from ..assessment._cpa_result import CPAResult

@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from ._style import BLUE, DASHES, GREY, HEIGHT, RED, WIDTH
+from ..charts.parts.style import BLUE, DASHES, GREY, HEIGHT, RED, WIDTH
 
 
 def sbox_cycles(counts: pd.DataFrame, title: str) -> alt.LayerChart:

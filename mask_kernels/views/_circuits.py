@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import altair as alt
 import pandas as pd
 
+from ..charts.parts.layers import Layout, lay_out
+from ..charts.parts.style import BLUE, GREEN, GREY, INK, ORANGE, RED
 from ..circuits._gates import Gate
-from ._layers import Layout, lay_out
-from ._style import BLUE, GREEN, GREY, INK, ORANGE, RED
 
 if TYPE_CHECKING:
     from ..circuits import Circuit

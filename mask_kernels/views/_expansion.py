@@ -9,9 +9,9 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from ..charts.parts.explorer import Choice, Explorer, Slider
+from ..charts.parts.style import BLUE, GREEN, GREY, INK, RED, WIDTH, powers_of_ten
 from ..circuits import Circuit
-from ._explorer import Choice, Explorer, Slider
-from ._style import BLUE, GREEN, GREY, INK, RED, WIDTH, powers_of_ten
 
 if TYPE_CHECKING:
     from ..probing._failures import Failures

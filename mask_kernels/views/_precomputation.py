@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..charts.parts.peaks import peak_positions
+from ..charts.parts.style import BLUE, DASHES, GREY, INK, ORANGE, RED, powers_of_ten
 from ..circuits._phases import Phases
-from ._peaks import peak_positions
-from ._style import BLUE, DASHES, GREY, INK, ORANGE, RED, powers_of_ten
 
 _THRESHOLD = 4.5
 _GRID_WIDTH, _AXIS_WIDTH, _PANEL_HEIGHT = 700, 62, 130

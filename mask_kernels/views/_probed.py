@@ -4,8 +4,8 @@ from typing import Any
 
 import altair as alt
 
+from ..charts.parts.style import GREEN, INK, RED
 from ._circuits import Canvas
-from ._style import GREEN, INK, RED
 
 
 def having(column: str) -> alt.Chart:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
-from ._style import (
+from ..charts.parts.style import (
     BLUE,
     DASHES,
     GREEN,

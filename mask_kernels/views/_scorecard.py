@@ -4,7 +4,7 @@ import altair as alt
 import jinja2
 import pandas as pd
 
-from ._style import BLUE, GREY, PURPLE, RED, WIDTH
+from ..charts.parts.style import BLUE, GREY, PURPLE, RED, WIDTH
 
 _VERDICT_COLOURS = {
     "reproduced": BLUE,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import altair as alt
 import pandas as pd
 
-from ._style import BLUE, GREEN, GREY, INK, ORANGE, RED, SKY, WIDTH
+from ..charts.parts.style import BLUE, GREEN, GREY, INK, ORANGE, RED, SKY, WIDTH
 
 if TYPE_CHECKING:
     from ..shuffling._parameters import Parameters

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ._peaks import WIDE, peak_positions
-from ._style import GREY, RED
+from ..charts.parts.peaks import WIDE, peak_positions
+from ..charts.parts.style import GREY, RED
 
 _THRESHOLD = 4.5
 

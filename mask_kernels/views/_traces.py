@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._checks import whole_number
-from ._peaks import WIDE, peak_positions
+from ..charts.parts.peaks import WIDE, peak_positions
 
 if TYPE_CHECKING:
     from ..traces import Traces

@@ -10,11 +10,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from ..charts.parts.explorer import Choice, Explorer, Slider
+from ..charts.parts.style import BLUE, DASHES, GREEN, INK, ORANGE, PALETTE, SKY, WIDTH
 from ..circuits import Circuit
 from ..gadgets import arx
 from ..words import Words
-from ._explorer import Choice, Explorer, Slider
-from ._style import BLUE, DASHES, GREEN, INK, ORANGE, PALETTE, SKY, WIDTH
 
 __all__ = ["carry_explorer", "probe_explorer", "sharing_explorer"]
 

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..assessment import cpa
+from ..charts.parts.explorer import Choice, Explorer, Slider
+from ..charts.parts.peaks import WIDE, peak_positions
+from ..charts.parts.style import BLUE, GREY, RED
 from ._assessment import ON_TOP
-from ._explorer import Choice, Explorer, Slider
-from ._peaks import WIDE, peak_positions
-from ._style import BLUE, GREY, RED
 from ._traces import sample_axis
 
 if TYPE_CHECKING:

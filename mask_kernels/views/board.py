@@ -10,11 +10,11 @@ import pandas as pd
 from ..assessment._ttest_result import TTestResult
 from ..board import listing
 from ..board._listing import check_is_whole
+from ..charts.parts.explorer import Choice, Explorer
+from ..charts.parts.peaks import WIDE, drawable, peak_positions
+from ..charts.parts.style import BLUE, GREY, INK, PALETTE, RED
 from ..traces import Traces
 from ._assessment import levels
-from ._explorer import Choice, Explorer
-from ._peaks import WIDE, drawable, peak_positions
-from ._style import BLUE, GREY, INK, PALETTE, RED
 from ._traces import sample_axis
 
 MAX_INSTRUCTIONS = 80

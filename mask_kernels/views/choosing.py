@@ -4,8 +4,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ._explorer import Choice, Explorer
-from ._style import BLUE, DASHES, GREY, INK, ORANGE, PALETTE, WIDTH, powers_of_ten
+from ..charts.parts.explorer import Choice, Explorer
+from ..charts.parts.style import BLUE, DASHES, GREY, INK, ORANGE, PALETTE, WIDTH, powers_of_ten
 
 _COUNTED = {"masks made beforehand": "cycles", "everything": "total_cycles"}
 _DEMANDS = ("nothing more", "pass the t-test", "withstand glitches")
@@ -13,13 +13,16 @@ _DEMANDS = ("nothing more", "pass the t-test", "withstand glitches")
 _REASONS = (
     "too few probes",
     "leaks in emulation",
-    "no proof with glitches",
+    "falls to glitches",
     "too slow",
     "too many masks",
     "too much RAM",
     "too much flash",
+    "undecided",
 )
 _FITS = "fits"
+# The firmware's smallest buffer, for masks that are made as they are needed.
+_LEAST_BUFFER_BYTES = 128
 _CYCLES = alt.Scale(type="log", domain=[100, 1e8], nice=False)
 
 
@@ -61,19 +64,28 @@ def budget_explorer(table: pd.DataFrame) -> Explorer:
     table = table[table.shares > 1].reset_index(drop=True)
     column = {name: values.to_numpy() for name, values in table.items()}
     a_byte = {name: column[name] / column["block_bytes"] for name in _COUNTED.values()}
+    buffer = column["buffer_bytes"]
+    buffers = {"cycles": buffer, "total_cycles": np.minimum(buffer, _LEAST_BUFFER_BYTES)}
+    is_open = {
+        question: table.undecided.map(lambda left, q=question: q in left.split(", ")).to_numpy()
+        for question in ("probes", "glitch_probes")
+    }
 
     def judge(
         probes: int, demand: str, counted: str, cycles: str, masks: str, ram: int, flash: int
     ) -> pd.DataFrame:
         most_cycles, most_masks = (int(text.replace(",", "")) for text in (cycles, masks))
+        few, glitches = column["probes"] < probes, column["glitch_probes"] < probes
+        glitches &= demand == _DEMANDS[2]
         faults = [
-            column["probes"] < probes,
-            column["transitions_leak"] & (demand == _DEMANDS[1]),
-            (column["glitch_probes"] < probes) & (demand == _DEMANDS[2]),
+            (few & ~is_open["probes"]) | (column["shares"] <= probes),
+            (column["values_leak"] | column["transitions_leak"]) & (demand == _DEMANDS[1]),
+            glitches & ~is_open["glitch_probes"],
             a_byte[_COUNTED[counted]] > most_cycles,
             column["random_bytes"] > most_masks * column["block_bytes"],
-            column["ram_bytes"] > 1024 * ram,
+            column["ram_bytes"] + buffers[_COUNTED[counted]] > 1024 * ram,
             column["flash_bytes"] > 1024 * flash,
+            few | glitches,
         ]
         # Small numbers only, since the static book stores a frame for each setting.
         return pd.DataFrame(
@@ -90,7 +102,7 @@ def budget_explorer(table: pd.DataFrame) -> Explorer:
         "counted": Choice("Cycles count", [*_COUNTED], "everything"),
         "cycles": Choice("Cycles a byte", ["3,000", "10,000", "30,000", "1,000,000"], "30,000"),
         "masks": Choice("Random bytes a byte", ["100", "1,000", "10,000"], "1,000"),
-        "ram": Choice("RAM, in KB", [2, 4, 16, 32, 128], 32, static_options=[2, 32]),
+        "ram": Choice("RAM, in KB", [2, 4, 16, 32, 128], 32, static_options=[2, 32, 128]),
         "flash": Choice("Flash, in KB", [12, 16, 32, 64], 32, static_options=[12, 32]),
     }
     names = (table.cipher + " " + table.setting).str.strip()
@@ -110,13 +122,14 @@ def _budget_chart(known: pd.DataFrame) -> alt.LayerChart:
         .encode(x=x, y=alt.Y("name:N", title=None, sort=names, axis=alt.Axis(labelLimit=240)))
     )
     fits = alt.datum.verdict == _FITS
+    may_fit = fits | (alt.datum.verdict == _REASONS[-1])
     points = rows.mark_point(size=60, opacity=1).encode(
-        stroke=alt.condition(fits, alt.value(BLUE), alt.value(GREY)),
+        stroke=alt.condition(may_fit, alt.value(BLUE), alt.value(GREY)),
         fill=alt.condition(fits, alt.value(BLUE), alt.value("white")),
         tooltip=["name:N", alt.Tooltip("cycles:Q", format=","), "verdict:N"],
     )
     words = rows.mark_text(align="left", dx=8).encode(
-        text="verdict:N", color=alt.condition(fits, alt.value(INK), alt.value(GREY))
+        text="verdict:N", color=alt.condition(may_fit, alt.value(INK), alt.value(GREY))
     )
     budget = (
         alt.Chart()

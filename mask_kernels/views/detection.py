@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..assessment import ttest
+from ..charts.parts.explorer import Choice, Explorer, Slider
+from ..charts.parts.peaks import WIDE
+from ..charts.parts.style import BLUE, ORANGE, RED
 from ._assessment import ON_TOP
-from ._explorer import Choice, Explorer, Slider
-from ._peaks import WIDE
-from ._style import BLUE, ORANGE, RED
 
 if TYPE_CHECKING:
     from ..traces import Traces

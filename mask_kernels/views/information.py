@@ -8,8 +8,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..information._mutual_information import MutualInformation
-from ._style import (
+from ..charts.parts.style import (
     BLUE,
     DASHES,
     GREEN,
@@ -23,6 +22,7 @@ from ._style import (
     WIDTH,
     powers_of_ten,
 )
+from ..information._mutual_information import MutualInformation
 
 _CURVE_COLOURS = [INK, GREY, ORANGE, GREEN, BLUE, RED, PURPLE, SKY]
 

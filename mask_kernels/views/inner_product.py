@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..charts.parts.explorer import Choice, Explorer, Slider
+from ..charts.parts.style import BLUE, GREY, INK, RED, SKY, WIDTH
 from ..encodings import InnerProduct
 from ..fields import AES_FIELD
 from ..information import (
@@ -16,8 +18,6 @@ from ..information import (
     security_order,
     weighted_bits,
 )
-from ._explorer import Choice, Explorer, Slider
-from ._style import BLUE, GREY, INK, RED, SKY, WIDTH
 from .information import curve_dots, curve_lines
 
 _LEAKAGES = {

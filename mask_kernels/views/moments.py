@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..charts.parts.explorer import Explorer, Slider
+from ..charts.parts.style import DASHES, PALETTE, WIDTH
 from ..information._summed import noisy_density, noisy_moments, summed_weights, traces_to_tell_apart
-from ._explorer import Explorer, Slider
-from ._style import DASHES, PALETTE, WIDTH
 
 _SECRETS = {"secret 0x00": 0x00, "secret 0x1F": 0x1F}
 _MOMENTS = range(1, 6)

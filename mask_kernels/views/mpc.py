@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..charts.parts.explorer import Choice, Explorer, Slider
+from ..charts.parts.style import BLUE, GREY, INK, ORANGE, PURPLE, RED, WIDTH
 from ..fields import GF
-from ._explorer import Choice, Explorer, Slider
 from ._race import EMULATED, dotted_lines, whole_axis
-from ._style import BLUE, GREY, INK, ORANGE, PURPLE, RED, WIDTH
 
 _FIELD = GF(16)
 _POINTS = np.arange(1, 5)

@@ -8,13 +8,13 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from ..charts.parts.explorer import Choice, Explorer
+from ..charts.parts.style import BLUE, GREY, INK, ORANGE, powers_of_ten
 from ..circuits import Circuit
 from ..probing import observe
 from ..probing._system import flat_circuit
 from ._circuits import circuit_chart, gate_canvas
-from ._explorer import Choice, Explorer
 from ._probed import having, ringed, verdict
-from ._style import BLUE, GREY, INK, ORANGE, powers_of_ten
 
 if TYPE_CHECKING:
     from ..probing._failures import Failures

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from ..charts.parts.explorer import Explorer, Slider
+from ..charts.parts.style import BLUE, DASHES, GREEN, GREY, INK, ORANGE, RED, WIDTH, powers_of_ten
 from ..circuits import Circuit
 from ..probing import sample_failures
 from ..probing._clock import Clock
 from ..probing._sample import Leaks
 from ._circuits import circuit_chart, gate_canvas
 from ._expansion import cost_explorer, iteration_explorer
-from ._explorer import Explorer, Slider
 from ._precomputation import phases_chart
 from ._probed import having, ringed, verdict
-from ._style import BLUE, DASHES, GREEN, GREY, INK, ORANGE, RED, WIDTH, powers_of_ten
 
 if TYPE_CHECKING:
     from ..probing._failures import Failures

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..charts.parts.explorer import Choice, Explorer, Slider
+from ..charts.parts.style import BLUE, GREY, INK, RED, WIDTH
 from ..encodings import Boolean
 from ..information import mutual_information, security_order
 from ..information._counter import counter_leakages, posteriors
-from ._explorer import Choice, Explorer, Slider
-from ._style import BLUE, GREY, INK, RED, WIDTH
 from .information import curve_dots, curve_lines
 
 _VARIANCES = np.logspace(-2, 4, 25)

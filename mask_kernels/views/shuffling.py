@@ -8,10 +8,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from ..charts.parts.explorer import Choice, Explorer, Slider
+from ..charts.parts.style import BLUE, DASHES, GREY, INK, ORANGE, PALETTE, RED, WIDTH, powers_of_ten
 from ..shuffling import AdaptiveGame, ProbingGame, parameters
 from ..shuffling._parameters import METHODS, masked_operations
 from ..shuffling._stateful import StatefulRun
-from ._explorer import Choice, Explorer, Slider
 from ._shuffling import (
     DUMMY_GREY,
     METHOD_COLOURS,
@@ -20,7 +21,6 @@ from ._shuffling import (
     scores_chart,
     slots_chart,
 )
-from ._style import BLUE, DASHES, GREY, INK, ORANGE, PALETTE, RED, WIDTH, powers_of_ten
 
 _GAMES_SHOWN = 20
 _PROBES_AXIS = "Probes withstood, t"

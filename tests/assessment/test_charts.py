@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import mask_kernels as mk
 from mask_kernels.assessment import aes_intermediate, bivariate_ttest, fit_templates
-from mask_kernels.views._peaks import peak_cells, peak_positions
+from mask_kernels.charts.parts.peaks import peak_cells, peak_positions
 
 
 def rows_with(chart, field):

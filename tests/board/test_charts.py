@@ -2,7 +2,7 @@ import pytest
 
 import mask_kernels as mk
 from mask_kernels.views import board as charts
-from mask_kernels.views._display import specification
+from mask_kernels.charts.parts.display import specification
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import mask_kernels as mk
 from mask_kernels.gadgets.boolean import isw_multiply, rivain_prouff_inverse
 from mask_kernels.probing import observe
 from mask_kernels.views._circuits import blocks_of, gate_canvas
-from mask_kernels.views._display import specification
+from mask_kernels.charts.parts.display import specification
 from mask_kernels.views.probing import probe_explorer
 
 ISW = mk.Circuit.record(isw_multiply, n_shares=2)

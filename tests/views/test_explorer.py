@@ -7,7 +7,7 @@ import vl_convert
 
 import mask_kernels as mk
 from mask_kernels.views import Choice, Explorer, Slider, inner_product, moments
-from mask_kernels.views._display import mime_bundle, specification
+from mask_kernels.charts.parts.display import mime_bundle, specification
 from mask_kernels.views.information import curves
 
 

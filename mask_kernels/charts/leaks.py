@@ -1,8 +1,11 @@
-"""A campaign's leaks: as a listing, along the trace, and under the reader's own leakage model."""
+"""A campaign's leaks: as a listing, along the trace, and under the reader's own leakage model.
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations
-from typing import TYPE_CHECKING, Any
+`names` are those of the leakage's components, in the order of the columns of `components`.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations, cycle
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -10,16 +13,12 @@ import pandas as pd
 from jinja2 import Template
 from numpy.typing import NDArray
 
-from ._explorer import Choice, Explorer
-from ._peaks import WIDE, drawable
-from ._style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED
+from .parts.explorer import Choice, Explorer
+from .parts.peaks import WIDE, drawable
+from .parts.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY
 
-if TYPE_CHECKING:
-    from ..board._virtual.leakage import LeakageModel
-    from ..campaigns._sums import Contrast
-
-_COLOURS = {"value": RED, "overwrite": BLUE, "pipeline": ORANGE, "bus": GREEN}
-_COMPONENTS = tuple(_COLOURS)
+# Purple is kept for control flow, and grey for what does not leak.
+_COLOURS = (RED, BLUE, ORANGE, GREEN, SKY, INK, "#882255", "#999933")
 _QUIET = "below the threshold"
 _N_BARS = 155
 _NOISE_LEVELS = (0, 1, 3, 10, 30, 100)
@@ -56,7 +55,13 @@ width:{{ row.pixels }}px;background:{{ colour }}"></span> {{ "%.1f" % row.t }}</
 )
 
 
-def listing(headline: str, table: pd.DataFrame, warnings: Sequence[str]) -> str:
+def _colours(names: Sequence[str]) -> dict[str, str]:
+    return dict(zip(names, cycle(_COLOURS)))
+
+
+def listing(
+    headline: str, names: Sequence[str], table: pd.DataFrame, warnings: Sequence[str]
+) -> str:
     """HTML for the table of a `LeakReport`."""
     leaks = table[table["component"] != ""]
     is_branch = leaks["component"] == "control flow"
@@ -71,7 +76,7 @@ def listing(headline: str, table: pd.DataFrame, warnings: Sequence[str]) -> str:
         note=note if len(leaks) > _N_LISTED else "",
         warnings=warnings,
         rows=rows.to_dict("records"),
-        colours=_COLOURS | {"control flow": PURPLE},
+        colours=_colours(names) | {"control flow": PURPLE},
         ink=INK,
     )
 
@@ -81,19 +86,21 @@ def _bars(t: NDArray[Any], components: NDArray[Any], threshold: float, top: floa
     stretches = np.array_split(np.arange(len(t)), min(len(t), _N_BARS))
     peaks = np.array([stretch[np.abs(t[stretch]).argmax()] for stretch in stretches])
     heights = np.abs(t[peaks])
-    kinds = np.where(heights > threshold, components[peaks].argmax(axis=1), len(_COMPONENTS))
+    kinds = np.where(heights > threshold, components[peaks].argmax(axis=1), components.shape[1])
     return pd.DataFrame({"cycle": peaks, "t": heights.clip(0, top).round(1), "kind": kinds})
 
 
-def _along_the_window(bars: alt.Chart, n_cycles: int, threshold: float, top: float) -> Any:
-    names = [*_COMPONENTS, _QUIET]
+def _along_the_window(
+    bars: alt.Chart, names: Sequence[str], n_cycles: int, threshold: float, top: float
+) -> Any:
+    kinds = _colours(names) | {_QUIET: "#c4c4c4"}
     ticks = [0, *(m * 10**k for k in range(7) for m in (1, 3) if 1 < m * 10**k <= top)]
     height = alt.Scale(type="symlog", constant=3, domain=[0, top], nice=False)
     along = alt.Scale(domain=[-1, n_cycles], nice=False)
-    colour = alt.Scale(domain=names, range=[*_COLOURS.values(), "#c4c4c4"])
+    colour = alt.Scale(domain=[*kinds], range=[*kinds.values()])
     legend = alt.Legend(orient="bottom", title=None, symbolStrokeWidth=8)
     drawn = (
-        bars.transform_calculate(component=f"{names}[datum.kind]")
+        bars.transform_calculate(component=f"{[*kinds]}[datum.kind]")
         .mark_rule(strokeWidth=min(8, 0.6 * WIDE / min(n_cycles, _N_BARS)))
         .encode(
             alt.X("cycle:Q", title="Cycle", scale=along, axis=alt.Axis(tickCount=10)),
@@ -104,49 +111,58 @@ def _along_the_window(bars: alt.Chart, n_cycles: int, threshold: float, top: flo
         )
     )
     level = alt.Chart(pd.DataFrame({"t": [threshold]})).mark_rule(color=GREY, strokeDash=[6, 3])
-    return drawn + level.encode(y="t:Q")
+    return (drawn + level.encode(y="t:Q")).properties(width=WIDE, height=220)
 
 
 def _top(t: NDArray[Any], threshold: float) -> float:
     return float(1.25 * max(np.abs(t[np.isfinite(t)]).max(initial=0), 2 * threshold))
 
 
-def report_chart(headline: str, t: NDArray[Any], components: NDArray[Any], threshold: float) -> Any:
+def report_chart(
+    headline: str, names: Sequence[str], t: NDArray[Any], components: NDArray[Any], threshold: float
+) -> Any:
     top = _top(t, threshold)
     bars = alt.Chart(_bars(t, components, threshold, top))
     title = alt.Title(headline.partition(" (")[0], subtitle="Emulated. Dashed: the threshold")
-    return _along_the_window(bars, len(t), threshold, top).properties(
-        title=title, description=headline, width=WIDE, height=220
+    return _along_the_window(bars, names, len(t), threshold, top).properties(
+        title=title, description=headline
     )
 
 
-def _name_of(components: Sequence[str]) -> str:
-    missing = [name for name in _COMPONENTS if name not in components]
-    if len(missing) < 2:
-        return f"all but {missing[0]}" if missing else "all four"
-    return " and ".join(components) or "none"
+def _name_of(chosen: Sequence[str], names: Sequence[str]) -> str:
+    missing = [name for name in names if name not in chosen]
+    if not missing:
+        return "all four" if len(names) == 4 else "all"
+    if len(missing) == 1 and len(chosen) > 1:
+        return f"all but {missing[0]}"
+    return " and ".join(chosen) or "none"
 
 
 def leak_explorer(
-    title: str, contrasts: Mapping[tuple[int, ...], "Contrast"], start: "LeakageModel"
+    title: str,
+    names: Sequence[str],
+    counts: Sequence[int],
+    threshold: float,
+    compute: Callable[[tuple[str, ...], float, int], tuple[NDArray[Any], NDArray[Any]]],
+    start_components: tuple[str, ...],
+    start_noise: float,
 ) -> Explorer:
-    """`contrasts` has one for each count of traces by group, the largest last."""
-    from ..assessment._welch import corrected_threshold
-    from ..board._virtual.leakage import LeakageModel
+    """`compute(components, noise, n_traces)` gives t at each cycle, and that of each component.
 
-    subsets = [each for size in (4, 1, 3, 2) for each in combinations(_COMPONENTS, size)]
-    by_name = {_name_of(each): each for each in (*subsets, start.components)}
-    by_noise = {f"× {level:g}": level for level in sorted({*_NOISE_LEVELS, start.noise})}
-    by_count = {f"{sum(sizes):,}": contrast for sizes, contrast in contrasts.items()}
-    name, noise, count = _name_of(start.components), f"× {start.noise:g}", [*by_count][-1]
-    n_cycles = by_count[count].differences.shape[1]
-    threshold = corrected_threshold(n_cycles, [*contrasts][-1])
-    top = max(_top(by_count[count].t(LeakageModel(each, 1)), threshold) for each in subsets)
+    `counts` are the numbers of traces to offer, the largest last.
+    """
+    static_sizes = (len(names), 1, len(names) - 1)
+    subsets = [each for size in (*static_sizes, 2) for each in combinations(names, size)]
+    by_name = {_name_of(each, names): each for each in (*subsets, start_components)}
+    by_noise = {f"× {level:g}": level for level in sorted({*_NOISE_LEVELS, start_noise})}
+    by_count = {f"{count:,}": count for count in counts}
+    name, noise = _name_of(start_components, names), f"× {start_noise:g}"
+    curves = [compute(each, 1, counts[-1])[0] for each in subsets]
+    n_cycles, top = len(curves[0]), max(_top(t, threshold) for t in curves)
 
-    def compute(components: str, noise: str, traces: str) -> pd.DataFrame:
-        model, contrast = LeakageModel(by_name[components], by_noise[noise]), by_count[traces]
-        t = contrast.t(model)
-        frame = _bars(t, contrast.t_of_components(model), threshold, top)
+    def frame_of(components: str, noise: str, traces: str) -> pd.DataFrame:
+        t, of_components = compute(by_name[components], by_noise[noise], by_count[traces])
+        frame = _bars(t, of_components, threshold, top)
         n_leaking = int((np.abs(t) > threshold).sum())
         verdict = f"{n_leaking:,} of {n_cycles:,} cycles leak; largest |t| {np.abs(t).max():.1f}"
         return frame.assign(verdict=[verdict] + [""] * (len(frame) - 1))
@@ -157,17 +173,17 @@ def leak_explorer(
         .mark_text(align="left", x=0, y=-10, fontSize=12, color=INK)
         .encode(text="verdict:N")
     )
-    chart = (_along_the_window(alt.Chart(), n_cycles, threshold, top) + verdict).properties(
+    chart = (_along_the_window(alt.Chart(), names, n_cycles, threshold, top) + verdict).properties(
         title=alt.Title(title, subtitle="First-order t-test, emulated. Dashed: the threshold"),
         description="|t| along the window, coloured by the component that leaks.",
-        width=WIDE,
-        height=220,
     )
-    static_names = [*dict.fromkeys([*(_name_of(each) for each in subsets if len(each) != 2), name])]
+    static_names = [label for label, each in by_name.items() if len(each) in static_sizes]
     static_noises = [label for label in by_noise if label in ("× 1", "× 10", "× 100", noise)]
     controls = {
-        "components": Choice("Components", [*by_name], name, static_names),
+        "components": Choice(
+            "Components", [*by_name], name, [*dict.fromkeys([*static_names, name])]
+        ),
         "noise": Choice("Noise", [*by_noise], noise, static_noises),
-        "traces": Choice("Traces", [*by_count], count),
+        "traces": Choice("Traces", [*by_count], [*by_count][-1]),
     }
-    return Explorer(controls, compute, chart)
+    return Explorer(controls, frame_of, chart)

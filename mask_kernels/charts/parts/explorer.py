@@ -13,7 +13,7 @@ import pandas as pd
 import vl_convert
 from IPython.display import display
 
-from ._display import in_static_book, mime_bundle, specification
+from .display import in_static_book, mime_bundle, specification
 
 # Enough to draw with, and half the page size of full precision.
 _STORED_DIGITS = 5

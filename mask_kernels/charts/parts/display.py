@@ -10,7 +10,7 @@ import altair as alt
 import vl_convert
 from jinja2.utils import htmlsafe_json_dumps
 
-from ._style import CONFIG
+from .style import CONFIG
 
 # JupyterLab ships a renderer for version 5 only, so charts keep to what both versions have.
 _JUPYTER_MIME_TYPE = "application/vnd.vegalite.v5+json"
