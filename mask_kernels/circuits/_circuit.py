@@ -14,6 +14,7 @@ from ._count import Counts, Tally, tally
 from ._evaluate import Evaluation, compute_once, evaluate
 from ._flatten import flattened
 from ._gates import Domain, Gate, formula
+from ._nesting import innermost_first
 from ._ports import Port
 from ._wire import Builder, Wire
 
@@ -134,7 +135,9 @@ class Circuit:
         from ._expand import Expander
 
         gadgets = {"multiply": multiply, "add": add, "copy": copy, "refresh": refresh}
-        return Expander(self.field, gadgets).expand(self)
+        expander = Expander(self.field, gadgets)
+        expander.check_gadgets()
+        return expander.expand(self)
 
     def flatten(self) -> "Circuit":
         """The same circuit with every nested one written out."""
@@ -208,6 +211,8 @@ class Circuit:
 
     @cached_property
     def _tally(self) -> Tally:
+        for part in innermost_first(self, lambda each: "_tally" in vars(each))[:-1]:
+            part._tally = tally(part)
         return tally(self)
 
     @cached_property
@@ -220,6 +225,15 @@ class Circuit:
         return Circuit(
             self.name, gates, self.inputs, outputs, knows_overwrites=self._knows_overwrites
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For `pickle` and `copy`, the nested circuits side by side, since both recurse."""
+        numbers = {part: number for number, part in enumerate(innermost_first(self))}
+        listed = [
+            (part.name, _with_parts(part._gates, numbers), part.inputs, part.outputs)
+            for part in numbers
+        ]
+        return _rebuilt, (listed, [part._knows_overwrites for part in numbers])
 
     def __repr__(self) -> str:
         def listed(ports: tuple[Port, ...]) -> str:
@@ -234,3 +248,14 @@ class Circuit:
 
     def _repr_html_(self) -> str:
         return f"<p><code>{escape(repr(self))}</code></p>"
+
+
+def _with_parts(gates: Iterable[Gate], parts: Any) -> list[Gate]:
+    return [g._replace(constant=parts[g.constant]) if g.op == "call" else g for g in gates]
+
+
+def _rebuilt(listed: list[Any], knows_overwrites: list[bool]) -> Circuit:
+    parts: list[Circuit] = []
+    for (name, gates, *ports), knows in zip(listed, knows_overwrites, strict=True):
+        parts.append(Circuit(name, _with_parts(gates, parts), *ports, knows_overwrites=knows))
+    return parts[-1]

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from string import Template
 
 from ..fields import GF
+from ._c_names import chosen_name, free_name, identifier
 from ._circuit import Circuit
 from ._gates import BINARY, WIRINGS, Gate, dtype_of
+from ._nesting import innermost_first
 from ._ports import Port
 
 _PRELUDE = Template("""\
@@ -77,25 +79,11 @@ static ${name}_value ${name}_multiply(${name}_value x, ${name}_value y)
 }
 """)
 
-_KEYWORDS = frozenset(
-    "auto break case char const continue default do double else enum extern float for goto if "  # noqa: SIM905
-    "inline int long register restrict return short signed sizeof static struct switch typedef "
-    "union unsigned void volatile while asm bool true false main mask_source".split()
-)
-
 
 def emit(circuit: Circuit, name: str | None) -> str:
     """See `Circuit.to_c`."""
-    if name is None:
-        name = _identifier(circuit.name)
-        name = f"gadget_{name}" if name in _KEYWORDS or not name[:1].isalpha() else name
-    elif not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", str(name)) or name in _KEYWORDS:
-        raise ValueError(f"name must be free for a C function, such as 'refresh'; got {name!r}.")
-    return _Emitter(circuit, name).source()
-
-
-def _identifier(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "_", text)[:48]
+    function = free_name(circuit.name) if name is None else chosen_name(name)
+    return _Emitter(circuit, function).source()
 
 
 def _comment(text: str) -> str:
@@ -116,7 +104,8 @@ class _Emitter:
         self._helpers: set[Template] = set()
 
     def source(self) -> str:
-        self._define(self._circuit)
+        for circuit in innermost_first(self._circuit):
+            self._define(circuit)
         domain = self._domain
         settings = {
             "name": self._name,
@@ -139,9 +128,6 @@ class _Emitter:
         return "".join(parts + self._bodies)
 
     def _define(self, circuit: Circuit) -> None:
-        for part in circuit._parts:
-            if part not in self._functions:
-                self._define(part)
         if circuit is self._circuit:
             function, inputs, outputs = (
                 self._name,
@@ -152,7 +138,7 @@ class _Emitter:
             arguments += [f"const {self._type} *in{k}" for k in range(len(circuit.inputs))]
             heading = f"void {function}"
         else:
-            function = f"{self._name}_{len(self._functions)}_{_identifier(circuit.name)}"
+            function = f"{self._name}_{len(self._functions)}_{identifier(circuit.name)}"
             inputs = [f"in[{k}]" for k in range(circuit._n_input_wires)]
             outputs = [f"out[{k}]" for k in range(len(circuit._output_wires))]
             arguments = [f"{self._type} *out", f"const {self._type} *in"]

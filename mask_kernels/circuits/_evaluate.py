@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .._runtime import progress
 from ..encodings import Encoding
 from ._gates import RANDOMS, Domain, Gate, Values, compute, dtype_of
+from ._nesting import Nested, unwound
 from ._ports import decode, encode, n_secrets
 from ._wire import Builder
 
@@ -87,13 +88,23 @@ def run(
     advance: Callable[[int], object] = int,
 ) -> list[Any]:
     """The values of all wires. A call's entry is the list of its results."""
+    return unwound(_run(gates, domain, inputs, draw, advance))
+
+
+def _run(
+    gates: Sequence[Gate],
+    domain: Domain,
+    inputs: Sequence[Values],
+    draw: Draw,
+    advance: Callable[[int], object],
+) -> Nested[list[Any]]:
     values: list[Any] = list(inputs)
     for gate in gates[len(inputs) :]:
         operands = [values[operand] for operand in gate.operands]
         if gate.op in RANDOMS:
             values.append(draw(gate.op == "nonzero"))
         elif gate.op == "call":
-            inner = run(gate.constant._gates, domain, operands, draw, advance)
+            inner = yield _run(gate.constant._gates, domain, operands, draw, advance)
             values.append([inner[wire] for wire in gate.constant._output_wires])
             continue
         elif gate.op == "result":

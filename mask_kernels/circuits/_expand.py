@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from ._circuit import Circuit
-from ._gates import WIRINGS, Domain, Gate, compute, dtype_of, formula
+from ._gates import MAX_GATES, WIRINGS, Domain, Gate, compute, dtype_of, formula
+from ._nesting import innermost_first
 from ._ports import Port, boolean, is_boolean
 from ._wire import Builder, Wire
 
 # Inputs and outputs.
 _SHAPES = {"multiply": (2, 1), "add": (2, 1), "copy": (1, 2), "refresh": (1, 1)}
+# A gadget that is wrong for one input in 200 passes once in a billion.
+_TRIALS = 4_096
 
 
 class Expander:
@@ -40,10 +43,33 @@ class Expander:
             )
         self._n = sizes.pop()
 
+    def check_gadgets(self) -> None:
+        """Refuse a gadget that does not compute its gate, on random shares and randoms."""
+        generator, dtype = np.random.default_rng(0), dtype_of(self._domain)
+        for role, gadget in self._gadgets.items():
+            shape = (len(gadget.inputs), self._n, _TRIALS)
+            shares = generator.integers(self._domain.size, size=shape, dtype=dtype)
+            secrets = list(np.bitwise_xor.reduce(shares, axis=1))
+            op = {"multiply": "mul", "add": "xor"}.get(role, "assign")
+            wanted = compute(Gate(op), secrets, self._domain)
+            run = gadget.evaluate(shares=[each.T for each in shares], seed=0, wires=False)
+            for output in run.outputs:
+                if n_wrong := np.count_nonzero(np.bitwise_xor.reduce(output, axis=1) != wanted):
+                    raise ValueError(
+                        f"{gadget.name}, given as {role}=, had a wrong result in {n_wrong:,} of "
+                        f"{_TRIALS:,} random trials. verify(gadget, 'correct', function=...) "
+                        "shows a case."
+                    )
+
     def expand(self, circuit: Circuit) -> Circuit:
-        if circuit not in self._expanded:
-            _require_boolean(circuit)
-            self._expanded[circuit] = self._expand(circuit)
+        for part in innermost_first(circuit, self._expanded.__contains__):
+            _require_boolean(part)
+            if (least := self._n * sum(gate.op != "call" for gate in part._gates)) > MAX_GATES:
+                raise ValueError(
+                    f"Expanded, {part.name} has {least:,} gates or more, and the limit is "
+                    f"{MAX_GATES:,}. Record its parts as circuits and call those."
+                )
+            self._expanded[part] = self._expand(part)
         return self._expanded[circuit]
 
     def _expand(self, circuit: Circuit) -> Circuit:

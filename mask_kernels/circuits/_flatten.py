@@ -3,9 +3,14 @@
 from typing import TYPE_CHECKING
 
 from ._gates import MAX_GATES, Gate
+from ._nesting import Nested, unwound
 
 if TYPE_CHECKING:
     from ._circuit import Circuit
+
+# A name lists the calls that lead to its wire. Deeper than this, the list starts afresh from a
+# number, or the names would take the square of the depth.
+_MOST_CALLS_IN_A_NAME = 32
 
 
 def flattened(circuit: "Circuit") -> tuple[list[Gate], list[int]]:
@@ -16,13 +21,18 @@ def flattened(circuit: "Circuit") -> tuple[list[Gate], list[int]]:
             f"is {MAX_GATES:,}. count, expand, to_c and evaluate(wires=False) keep the nesting."
         )
     gates = list(circuit._gates[: circuit._n_input_wires])
-    outputs = _inline(circuit, list(range(len(gates))), "", "", gates)
+    outputs = unwound(_inline(circuit, list(range(len(gates))), "", "", gates, 1))
     return gates, outputs
 
 
 def _inline(
-    circuit: "Circuit", wires: list[int], prefix: str, outer_block: str, flat: list[Gate]
-) -> list[int]:
+    circuit: "Circuit",
+    wires: list[int],
+    prefix: str,
+    outer_block: str,
+    flat: list[Gate],
+    depth: int,
+) -> Nested[list[int]]:
     """Append the gates of `circuit` to `flat`. `wires` maps its wires to theirs, inputs first."""
     results: list[int] = []
     for gate in circuit._gates[len(wires) :]:
@@ -30,7 +40,10 @@ def _inline(
         overwrites = None if gate.overwrites is None else wires[gate.overwrites]
         if gate.op == "call":
             operands = [wires[operand] for operand in gate.operands]
-            results = _inline(gate.constant, operands, f"{name}.", block or name, flat)
+            path = name if depth % _MOST_CALLS_IN_A_NAME else f"call{len(flat)}-{depth}"
+            results = yield _inline(
+                gate.constant, operands, f"{path}.", block or name, flat, depth + 1
+            )
             wires.append(-1)
         elif gate.op == "result":
             # The caller's name for a result says more than the callee's.

@@ -11,19 +11,20 @@ from ..words import Words
 from ._circuit import Circuit
 from ._expand import is_linear
 from ._gates import Gate, compute
+from ._nesting import innermost_first
 from ._wire import Builder, Wire
 
 
 def lowered(circuit: Circuit) -> Circuit:
     """The same function. What cannot be rewritten is left for `Expander` to refuse."""
+    done: dict[Circuit, Circuit] = {}
 
-    @cache
     def lower(part: Circuit) -> Circuit:
         builder = Builder(part.field)
         wires: list[Wire] = []
         for gate in part._gates:
             start, operands = len(builder.gates), [wires[operand] for operand in gate.operands]
-            constant = lower(gate.constant) if gate.op == "call" else gate.constant
+            constant = done[gate.constant] if gate.op == "call" else gate.constant
             made = _rewritten(gate, operands, builder)
             if made is None or made.index < start:
                 op, operands = (gate.op, operands) if made is None else ("assign", [made])
@@ -35,7 +36,9 @@ def lowered(circuit: Circuit) -> Circuit:
         outputs = [p._replace(wires=tuple(wires[w].index for w in p.wires)) for p in part.outputs]
         return Circuit(part.name, builder.gates, part.inputs, outputs, knows_overwrites=False)
 
-    return lower(circuit)
+    for part in innermost_first(circuit):
+        done[part] = lower(part)
+    return done[circuit]
 
 
 def _rewritten(gate: Gate, operands: list[Wire], builder: Builder) -> Wire | None:

@@ -19,6 +19,8 @@ _OTHER_SPELLINGS = {"INPUT": "IN", "OUTPUT": "OUT", "INPUTS": "IN", "OUTPUTS": "
 _OPERATORS = {"+": "xor", "^": "xor", "*": "mul", "&": "mul"}
 _NAME = re.compile(r"[^\W\d]\w*")
 _TOKEN = re.compile(r"\w+|\S")
+# What `save` adds: "a0@1>t5@2" says that the second value of t5 replaces the first of a0.
+_TRANSITIONS = re.compile(r"#ORDER[^#]*# transitions:(.*)", re.IGNORECASE)
 
 
 def read(path: str | os.PathLike[str], field: Domain | int) -> Circuit:
@@ -47,12 +49,16 @@ class _Reader:
         self._file = file
         self._domain = domain
         self._statements = [line for line in lines if line.text and line.text[0] != "#"]
+        if len(self._statements) > MAX_GATES:
+            _refuse(self._statements[MAX_GATES], f"A gadget has at most {MAX_GATES:,} wires.")
         self._headers: dict[str, tuple[Line, list[str]]] = {}
+        self._transitions: list[tuple[Line, str]] = []
         for line in lines:
             if line.text.startswith("#"):
                 self._note_header(line)
         self._gates: list[Gate] = []
         self._wires: dict[str, int] = {}
+        self._values: dict[str, list[int]] = {}
         self._spellings: dict[str, set[str]] = {}
 
     def _note_header(self, line: Line) -> None:
@@ -60,6 +66,8 @@ class _Reader:
         word = re.split(r"\W", line.text[1:], maxsplit=1)[0]
         values = line.text[1 + len(word) :].split("#")[0].replace(",", " ").split()
         header = _OTHER_SPELLINGS.get(word.upper(), word.upper())
+        if note := _TRANSITIONS.match(line.text):
+            self._transitions += [(line, pair) for pair in note[1].split()]
         if header not in _HEADERS or header == "ORDER":
             return
         if header in self._headers:
@@ -111,7 +119,22 @@ class _Reader:
         wires = [wire for port in outputs for wire in port.wires]
         if len(set(wires)) != len(wires):
             _refuse(line, "Two outputs have a share of the same name. Rename one of them.")
-        return Circuit(self._file.stem, self._numbered(set(wires)), inputs, outputs)
+        knows = all(self._add_transition(*each) for each in self._transitions)
+        gates = self._numbered(set(wires))
+        return Circuit(self._file.stem, gates, inputs, outputs, knows_overwrites=knows)
+
+    def _add_transition(self, line: Line, pair: str) -> bool:
+        if pair == "unknown":
+            return False
+        try:
+            old, new = (
+                self._values[name][int(number) - 1]
+                for name, number in (side.split("@") for side in pair.split(">"))
+            )
+        except (ValueError, LookupError):
+            _refuse(line, f"The transition {pair} fits no gates. If you edited them, delete it.")
+        self._gates[new] = self._gates[new]._replace(overwrites=old)
+        return True
 
     def _declare(self, op: str, name: str, line: Line) -> int:
         if name in self._wires:
@@ -126,6 +149,7 @@ class _Reader:
             _refuse(gate.line, f"A gadget has at most {MAX_GATES:,} wires.")
         self._gates.append(gate._replace(overwrites=self._wires.get(name)))
         self._wires[name] = len(self._gates) - 1
+        self._values.setdefault(name, []).append(self._wires[name])
         self._spellings.setdefault(name.lower(), set()).add(name)
         return self._wires[name]
 

@@ -30,6 +30,7 @@ def record(
     outputs: Ports,
     name: str | None,
     parameters: dict[str, Any],
+    is_known_to_fit: bool = False,
 ) -> Circuit:
     """See `Circuit.record`."""
     if not callable(gadget):
@@ -60,7 +61,7 @@ def record(
     domain = encodings[0].field
     _check_encodings(encodings, domain)
 
-    watcher = Watcher(domain, inspect.currentframe())
+    watcher = Watcher(domain, inspect.currentframe(), is_known_to_fit)
     sharings = [[watcher.add("input") for _ in range(e.n_shares)] for e in encodings]
     labels = [*open_slots, *(f"in{k}" for k in range(len(open_slots), len(encodings)))]
     ports = [
@@ -89,9 +90,11 @@ def record(
         returned = gadget(*bound.args, **bound.kwargs)
         results = _results(returned, outputs, encodings[0], watcher.gadget_returned(code))
         _check_encodings([chosen for chosen, _ in results], domain)
-        output_ports = _output_ports(watcher, results)
+        output_ports = [] if watcher.n_skipped else _output_ports(watcher, results)
     finally:
         watcher.is_open = False
+    if watcher.n_skipped:
+        return record(gadget, inputs, n_shares, field, encoding, outputs, name, parameters, True)
     gates = watcher.named_gates(_share_names(ports), _share_names(output_ports))
     gates = [gate._replace(line=heading) if gate.line is None else gate for gate in gates]
     return Circuit(name, gates, ports, output_ports, knows_overwrites=watcher.saw_every_store)

@@ -1,12 +1,12 @@
 """Cut a circuit in two: the gates that need no late input, and the rest. The nesting is kept."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 from ..encodings.base import MAX_SHARES
 from ._circuit import Circuit
 from ._gates import Domain, Gate
+from ._nesting import Nested, unwound
 from ._ports import Port, boolean
 
 
@@ -72,9 +72,9 @@ def split(circuit: Circuit, input_is_late: Sequence[bool]) -> Halves:
 
     The circuit, and each one that it calls with a late operand, needs an early input too.
     """
+    known: dict[tuple[Circuit, tuple[bool, ...]], Halves] = {}
 
-    @cache
-    def halves_of(part: Circuit, is_late: tuple[bool, ...]) -> Halves:
+    def halves_of(part: Circuit, is_late: tuple[bool, ...]) -> Nested[Halves]:
         early, late = _Half(), _Half()
         # For each wire, its half and its number there. For a call, the same of each result.
         places: list[tuple[_Half, int]] = []
@@ -88,11 +88,14 @@ def split(circuit: Circuit, input_is_late: Sequence[bool]) -> Halves:
                 stored[wire] = late.add(Gate("input", name=f"s[{len(stored)}]"))
             return stored[wire]
 
-        def call(gate: Gate, operands: list[tuple[_Half, int]]) -> list[tuple[_Half, int]]:
+        def call(gate: Gate, operands: list[tuple[_Half, int]]) -> Nested[list[tuple[_Half, int]]]:
             ready = [wire for half, wire in operands if half is early]
             if len(ready) == len(operands):
                 return [(early, wire) for wire in early.call(gate, gate.constant, ready)]
-            inner = halves_of(gate.constant, tuple(half is late for half, _ in operands))
+            case = gate.constant, tuple(half is late for half, _ in operands)
+            if case not in known:
+                known[case] = yield halves_of(*case)
+            inner = known[case]
             made = early.call(gate, inner.early, ready)
             arguments = [wire for half, wire in operands if half is late]
             arguments += [handed_over(early, wire) for wire in made[len(made) - inner.n_stored :]]
@@ -103,7 +106,7 @@ def split(circuit: Circuit, input_is_late: Sequence[bool]) -> Halves:
         for wire, gate in enumerate(part._gates):
             operands = [places[operand] for operand in gate.operands]
             if gate.op == "call":
-                results[wire] = call(gate, operands)
+                results[wire] = yield call(gate, operands)
                 places.append((early, -1))
             elif gate.op == "result":
                 places.append(results[gate.operands[0]][gate.constant])
@@ -126,4 +129,4 @@ def split(circuit: Circuit, input_is_late: Sequence[bool]) -> Halves:
             len(stored),
         )
 
-    return halves_of(circuit, tuple(input_is_late))
+    return unwound(halves_of(circuit, tuple(input_is_late)))

@@ -13,13 +13,16 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from ._gates import Domain, Gate, Line, formula
-from ._wire import Builder, Wire
+from ._gates import MAX_GATES, Domain, Gate, Line, formula
+from ._stores import Stores, may_hold_wires
+from ._wire import TOO_LARGE, Builder, Wire
 
 _OUR_FOLDER = str(Path(__file__).parent)
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 # Looking costs (gates) x (entries in variables). Past this, wires are named by their formulas.
 _MOST_ENTRIES_SEEN = 3_000_000
+# Past this, a first run only counts its gates, at a tenth of the cost of watching them.
+_MOST_GATES_ON_TRUST = 50_000
 _DEEPEST_CONTAINER = 3
 _LONGEST_FORMULA = 56
 
@@ -61,22 +64,33 @@ def line_at(code: CodeType, number: int, function: str = "") -> Line:
 class Watcher(Builder):
     """A builder for a gadget that is called from the frame `caller`."""
 
-    def __init__(self, domain: Domain, caller: FrameType | None) -> None:
+    def __init__(self, domain: Domain, caller: FrameType | None, is_known_to_fit: bool) -> None:
         super().__init__(domain)
+        #: The gates that were only counted. If there are any, the gadget must be run again.
+        self.n_skipped = 0
+        self._most_gates = MAX_GATES + 1 if is_known_to_fit else _MOST_GATES_ON_TRUST
         self._caller = caller
         self._stack: list[_Scope] = []
         self._entries_left: float = _MOST_ENTRIES_SEEN
-        self._lines: dict[tuple[CodeType, int], Line] = {}
+        # By the code's id, since hashing a code object reads all of it.
+        self._lines: dict[tuple[int, int], tuple[Line, CodeType]] = {}
         self._origins: list[tuple[_Scope | None, Line | None]] = []
         self._variables: dict[int, tuple[_Scope, tuple[Any, ...]]] = {}
         self._overwrites: dict[int, int] = {}
         self._first_seen: set[int] = set()
+        self._stores = Stores(self)
+        self._holders: list[Any] = []
 
     @property
     def saw_every_store(self) -> bool:
-        return self._entries_left > 0
+        return self._entries_left > 0 and self._stores.saw_every_store
 
     def add(self, op: str, operands: Sequence[Wire] = (), constant: Any = None) -> Wire:
+        if self.n_skipped or len(self.gates) >= self._most_gates:
+            self.n_skipped += 1
+            if self.n_skipped > MAX_GATES - _MOST_GATES_ON_TRUST:
+                self.refuse(TOO_LARGE)
+            return Wire(self, 0)
         frames = self._frames()
         self._follow([frame for frame in frames if frame.f_code.co_name not in _COMPREHENSIONS])
         wire = super().add(op, operands, constant)
@@ -108,10 +122,10 @@ class Watcher(Builder):
         if not frames:
             return None
         code, number = frames[-1].f_code, frames[-1].f_lineno
-        if (code, number) not in self._lines:
+        if (id(code), number) not in self._lines:
             named = [f.f_code.co_name for f in frames if f.f_code.co_name not in _COMPREHENSIONS]
-            self._lines[code, number] = line_at(code, number, "".join(named[-1:]))
-        return self._lines[code, number]
+            self._lines[id(code), number] = line_at(code, number, "".join(named[-1:])), code
+        return self._lines[id(code), number][0]
 
     def _follow(self, frames: list[FrameType]) -> None:
         """Look at every frame that has run since the last gate. A held frame keeps its locals."""
@@ -125,9 +139,19 @@ class Watcher(Builder):
         for frame in frames[shared:]:
             self._stack.append(self._enter(frame))
         self._first_seen.clear()
-        for scope in stale + self._stack[shared:]:
-            for name, value in scope.frame.f_locals.items() if self.saw_every_store else ():
+        scopes = stale + self._stack[shared:]
+        for scope in scopes:
+            for name, value in scope.frame.f_locals.items() if self._entries_left > 0 else ():
                 self._look(scope, (name,), value)
+        if self.saw_every_store:
+            elsewhere = self._stores.overwrites(
+                self._holders,
+                [scope.frame for scope in scopes],
+                lambda wire: wire in self._first_seen or wire not in self._variables,
+            )
+            for wire, old in elsewhere.items():
+                self._overwrites.setdefault(wire, old)
+        self._holders.clear()
 
     def _enter(self, frame: FrameType) -> _Scope:
         parent = self._stack[-1] if self._stack else None
@@ -149,6 +173,8 @@ class Watcher(Builder):
                     self._entries_left -= 0.1
                 else:
                     self._look(scope, (*variable, key), entry)
+        elif may_hold_wires(value):
+            self._holders.append(value)
 
     def _store(self, scope: _Scope, variable: tuple[Any, ...], wire: int) -> None:
         if wire not in self._variables:

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _CONSTANTS = (Integral, Element, Word)
+TOO_LARGE = (
+    f"The gadget has passed {MAX_GATES:,} gates. Record its parts as circuits and call those, "
+    "which keeps each part once."
+)
 
 
 class Builder:
@@ -34,10 +38,7 @@ class Builder:
         if not self.is_open or any(wire.builder is not self for wire in operands):
             self.refuse("This wire belongs to another recording. Pass shares in as arguments.")
         if len(self.gates) >= MAX_GATES:
-            self.refuse(
-                f"The gadget has passed {MAX_GATES:,} gates. Record its parts as circuits and call "
-                "those, which keeps each part once."
-            )
+            self.refuse(TOO_LARGE)
         self.gates.append(Gate(op, tuple(wire.index for wire in operands), constant))
         return Wire(self, len(self.gates) - 1)
 
@@ -73,7 +74,7 @@ class Builder:
 
 def _binary(on_field: str, on_words: str) -> Callable[["Wire", Any], "Wire"]:
     def method(self: "Wire", other: Any) -> "Wire":
-        op = on_words if isinstance(self.field, Words) else on_field
+        op = on_words if type(self.builder.field) is Words else on_field
         if op == "and" and self.field.size == 2:
             op = "mul"
         if isinstance(other, Wire):

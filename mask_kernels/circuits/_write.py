@@ -34,7 +34,7 @@ def write(circuit: Circuit, path: str | os.PathLike[str]) -> None:
     held = {gate.operands[0] for gate in flat._gates if gate.constant == FUSED}
     names = _names(flat, fixed, held)
     lines = [
-        f"#ORDER {privacy_order(ports[0].encoding)}",
+        f"#ORDER {privacy_order(ports[0].encoding)}{_note_of_transitions(flat, names, held)}",
         f"#SHARES {len(ports[0].wires)}",
         f"#IN {' '.join(letters[: len(flat.inputs)])}",
         " ".join(["#RANDOMS", *(names[wire] for wire in randoms)]),
@@ -67,6 +67,24 @@ def _names(flat: Circuit, fixed: dict[int, str], held: set[int]) -> dict[int, st
     for wire in reversed(range(len(flat._gates))):
         names[wire] = names[successor[wire]] if wire in successor else fixed.get(wire, f"t{wire}")
     return names
+
+
+def _note_of_transitions(flat: Circuit, names: dict[int, str], held: set[int]) -> str:
+    """Those that the names cannot show, for `load`. Both tools skip the rest of the first line."""
+    if not flat._knows_overwrites:
+        return " # transitions: unknown"
+    history: dict[str, list[int]] = {}
+    labels, notes = {}, []
+    for wire, gate in enumerate(flat._gates):
+        if wire in held:
+            continue
+        before = history.setdefault(names[wire], [])
+        labels[wire] = f"{names[wire]}@{len(before) + 1}"
+        if gate.overwrites not in (None, *before[-1:]):
+            notes.append((wire, gate.overwrites))
+        before.append(wire)
+    pairs = [f"{labels[old]}>{labels[new]}" for new, old in notes if old is not None]
+    return f" # transitions: {' '.join(pairs)}" if pairs else ""
 
 
 def _right_side(flat: Circuit, gate: Gate, names: dict[int, str]) -> str:

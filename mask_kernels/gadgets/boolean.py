@@ -1,7 +1,7 @@
 """Gadgets on Boolean shares: the baseline that the papers compare themselves with."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
 from typing import TypeVar
 
@@ -54,6 +54,7 @@ def evaluate_quadratic(a: Sequence[S], rand: Callable[[], S], h: Sequence[int]) 
 
     For such an h, the four look-ups below add up to the cross term of shares i and j, whatever s.
     """
+    _check_quadratic(tuple(h))
     c = [share.lookup(h) for share in a]
     for i, j in combinations(range(len(a)), 2):
         r = rand()
@@ -66,6 +67,24 @@ def evaluate_quadratic(a: Sequence[S], rand: Callable[[], S], h: Sequence[int]) 
         cross = cross ^ s.lookup(h)
         c[j] = c[j] ^ cross
     return c
+
+
+@lru_cache(maxsize=16)
+def _check_quadratic(h: tuple[int, ...]) -> None:
+    # Möbius' transform: entry m becomes the coefficient of the product of the bits of m.
+    terms = [int(entry) for entry in h]
+    for bit in (1 << k for k in range((len(h) - 1).bit_length())):
+        terms = [term ^ terms[m ^ bit] if m & bit else term for m, term in enumerate(terms)]
+    degree = max((m.bit_count() for m, term in enumerate(terms) if term), default=0)
+    if degree > 2:
+        raise ValueError(
+            f"h has algebraic degree {degree}, and the shares would add up to a wrong value. "
+            "Split it into tables of degree two."
+        )
+    if any(terms[:1]):
+        raise ValueError(
+            f"h[0] must be 0, and is {h[0]}. Take it off every entry, and add it to one share."
+        )
 
 
 def rivain_prouff_inverse(x: Sequence[S], rand: Callable[[], S]) -> list[S]:

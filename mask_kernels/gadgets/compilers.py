@@ -90,8 +90,8 @@ def _expanded_parts(base: Parts, domain: Domain, n_shares: int, expansions: int)
             for role, gadget in base._asdict().items()
         }
         parts = Parts(**recorded)
-        # It refuses gadgets of the wrong shape, and any that differ from those on n_shares.
-        Expander(domain, _roles(parts))
+        # It refuses gadgets that are wrong, or that differ from those on n_shares.
+        Expander(domain, _roles(parts)).check_gadgets()
         if len(recorded["add"].inputs[0].wires) != n_shares:
             raise ValueError(f"The gadgets do not have {n_shares} shares. Leave out n_shares=.")
         return parts

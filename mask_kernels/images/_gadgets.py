@@ -12,6 +12,7 @@ from .._checks import whole_number
 from .._resources import ROOT
 from ..circuits import Circuit
 from ..circuits._gates import dtype_of
+from ..circuits._nesting import innermost_first
 from ..circuits._ports import boolean, decode, encode, n_secrets
 from ..circuits._record import _common_encoding
 from ..encodings import Encoding
@@ -23,7 +24,7 @@ SOURCE_SUFFIXES = (".c", ".S", ".s")
 _TEMPLATE_ADVICE = "mask_kernels.images.write_template writes one to edit."
 _MOST_CYCLES = 50_000_000
 _MAX_RANDOMS = 1 << 16
-_INCLUDE = re.compile(rb'^\s*#\s*include\s*"([^"/\\\n]+)"', re.MULTILINE)
+_INCLUDE = re.compile(rb'^\s*(?:#\s*include|\.include|\.incbin)\s*"([^"/\\\n]+)"', re.MULTILINE)
 _EMITTED_BARRIER = re.compile(r"^ *__asm__ volatile\(.*\n", re.MULTILINE)
 
 
@@ -168,7 +169,7 @@ def _around_gadget(name: str, inputs: list[Encoding], outputs: list[Encoding]) -
         mask_bytes=0,
         most_cycles=_MOST_CYCLES,
         sources=("app/gadget_program.c",),
-        files={f"made/{part.name}.c": part.to_c().encode() for part in (sharing, unmasking)},
+        files={f"made/{p.name}.c": p.to_c(p.name).encode() for p in (sharing, unmasking)},
         defines={
             "ELEMENT": f"{element}_t",
             "ELEMENT_ONES": f"{ones:#x}u",
@@ -179,7 +180,4 @@ def _around_gadget(name: str, inputs: list[Encoding], outputs: list[Encoding]) -
 
 
 def _draws_nonzero(circuit: Circuit) -> bool:
-    circuits = [circuit]
-    for each in circuits:
-        circuits += [part for part in each._parts if part not in circuits]
-    return any(gate.op == "nonzero" for each in circuits for gate in each._gates)
+    return any(gate.op == "nonzero" for each in innermost_first(circuit) for gate in each._gates)

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._checks import whole_number
 from ..circuits import Circuit
+from ..circuits._expand import Expander
 from ..circuits._gates import SOURCES, WIRINGS, Domain, Gate
 from ..circuits._ports import Port, boolean, is_boolean
 from ..circuits._wire import Builder, Wire
@@ -126,7 +127,8 @@ def _expanded(op: str, constant: Any, n_operands: int, n: int, domain: Domain) -
     gates = [Gate("input", name=name) for name in "xy"[:n_operands]]
     gates.append(Gate(op, tuple(range(n_operands)), constant, "z"))
     *inputs, output = (Port(g.name, boolean(1, domain), (wire,)) for wire, g in enumerate(gates))
-    return Circuit(op, gates, inputs, [output]).expand(multiply=_multiply(n, domain))
+    expander = Expander(domain, {"multiply": _multiply(n, domain)})
+    return expander.expand(Circuit(op, gates, inputs, [output]))
 
 
 @lru_cache(maxsize=16)

@@ -1,6 +1,7 @@
 """The emitted C, compiled and fed the gadget's own tape."""
 
 import ctypes
+import re
 import shutil
 import subprocess
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import mask_kernels as mk
+from mask_kernels.circuits._c_names import free_name
 from mask_kernels.gadgets.boolean import isw_multiply
 
 record = mk.Circuit.record
@@ -89,3 +91,24 @@ def test_two_circuits_and_the_firmwares_header_share_a_file(compile_c, repositor
     assert compile_c(both, "-c").exists()
     include = f"-I{repository / 'firmware' / 'schemes'}"
     assert compile_c(f'#include "masks.h"\n{both}', "-c", include).exists()
+
+
+@pytest.mark.parametrize("name", ["uint8_t", "UINT32_MAX", "typeof", "memcpy", "round", "MASKS_H"])
+def test_a_gadget_and_its_ports_may_have_any_name(compile_c, name):
+    def gadget(uint8_t, masks):
+        return [x ^ y for x, y in zip(uint8_t, masks, strict=True)]
+
+    part = record(gadget, n_shares=2, name=name)
+    source = record(lambda out0, w4: part(out0, w4), n_shares=2, name=name).to_c()
+    assert f"void gadget_{name}(" in source
+    assert compile_c(source, "-c").exists()
+
+
+def test_no_name_of_the_standard_headers_is_taken(compile_c):
+    headers = "assert complex ctype inttypes iso646 limits math setjmp stdarg stdbool stddef stdio"
+    source = "".join(f"#include <{name}.h>\n" for name in f"{headers} stdlib string time".split())
+    text = compile_c(source, "-E", "-P").read_text()
+    names = {free_name(name) for name in re.findall(r"\b[A-Za-z]\w*", text)}
+    assert compile_c(source + "".join(f"void {name}(char *, char);\n" for name in names), "-c")
+    usual = ["refresh", "isw_multiply", "AND", "square", "to_additive", "select"]
+    assert [*map(free_name, usual)] == usual

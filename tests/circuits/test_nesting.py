@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import mask_kernels as mk
 from mask_kernels.circuits import GadgetError
+from mask_kernels.gadgets import compilers
 from mask_kernels.gadgets.aes import add
 from mask_kernels.gadgets.boolean import isw_multiply, pairwise_refresh
 
@@ -107,3 +108,12 @@ def test_mistakes():
         REFRESH.expand(copy=REFRESH)
     with pytest.raises(ValueError, match="not linear"):
         record(lambda a, b: [a[0] | b[0]], n_shares=1).expand(**GADGETS)
+
+
+@pytest.mark.parametrize("expander", [mk.Circuit.expand, compilers.expand, compilers.precomputable])
+def test_a_gadget_that_does_not_compute_its_gate_is_refused(expander):
+    sharewise = record(lambda a, b: [x * y for x, y in zip(a, b, strict=True)], n_shares=3)
+    with pytest.raises(ValueError, match="given as multiply=, had a wrong result"):
+        expander(REFRESH, multiply=sharewise)
+    with pytest.raises(ValueError, match="given as copy=, had a wrong result"):
+        expander(REFRESH, copy=record(lambda a: (a, [a[0], a[1], a[1]]), n_shares=3))
