@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..circuits._gates import Gate, Values, dtype_of
+from ..circuits._gates import RANDOMS, Gate, Values, dtype_of
+from ._bits import BitForms
 from ._clock import Clock
 from ._exhaustive import Cone, Difference
 from ._forms import Forms
@@ -52,6 +53,10 @@ class Oracle:
         self.methods.add("linear algebra")
         return Eliminator(self.forms, self.clock.tick)
 
+    @cached_property
+    def _bit_forms(self) -> BitForms:
+        return BitForms(self.system, self.clock)
+
     def mask(self, differences: Sequence[Difference]) -> int:
         return sum(self._bits[difference.variable] for difference in differences)
 
@@ -67,11 +72,20 @@ class Oracle:
         """
         if self.clears(wires, fails):
             return True
+        need = self._bit_forms.need(wires) if self.engine == "auto" else None
+        if need is not None and not fails(need):
+            return True
         cone = Cone(self.system, wires, self.clock)
         if self.engine == "auto":
             cone = cone.simplified()
         if self.engine == "linear" or (self.engine == "auto" and cone.n_cases > _FEW_CASES):
             if leak := self._search_by_trials(wires, cone, fails):
+                return leak
+            if (
+                need
+                and (bare := self._sums_of_bits(wires))
+                and (leak := self._compare(bare, need, fails))
+            ):
                 return leak
             if self.engine == "linear":
                 return False
@@ -166,6 +180,27 @@ class Oracle:
             gates[wire] = Gate("constant", (), whole.randoms[wire].start)
         reduced = Cone(self.system, sums, self.clock, gates)
         return reduced.simplified() if sums and self._agree(whole, reduced) else None
+
+    def _sums_of_bits(self, wires: Sequence[int]) -> Cone | None:
+        """The sums of the wires' bits in which every random cancels, with the randoms fixed."""
+        gates = list(self.system.gates)
+
+        def add(op: str, *operands: int, constant: int | None = None) -> int:
+            gates.append(Gate(op, operands, constant))
+            return len(gates) - 1
+
+        sums = []
+        for masks in self._bit_forms.bare_sums(wires):
+            total = add("constant", constant=0)
+            for wire, mask in zip(wires, masks, strict=True):
+                total = add("xor", total, add("and", wire, constant=mask))
+            for step in range((self.system.field.bits - 1).bit_length()):
+                total = add("xor", total, add("right", total, constant=1 << step))
+            sums.append(add("and", total, constant=1))
+        whole = Cone(self.system, sums, self.clock, gates)
+        fixed = [Gate("constant", (), 0) if gate.op in RANDOMS else gate for gate in gates]
+        reduced = Cone(self.system, sums, self.clock, fixed)
+        return reduced if self._agree(whole, reduced) else None
 
     def _agree(self, whole: Cone, reduced: Cone) -> bool:
         """See, by running both, that the randoms which should cancel do."""

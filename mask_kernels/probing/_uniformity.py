@@ -1,15 +1,24 @@
 """Uniformity and free SNI: the notions that ask output shares to be uniform."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import combinations, product
+from operator import xor
 
-from ..circuits._ports import Port, privacy_order
+import numpy as np
+
+from ..circuits._gates import Values
+from ..circuits._ports import Port, is_boolean, privacy_order
+from ..circuits._wire import Wire
 from ..encodings import Multiplicative
+from ._exhaustive import Assignment, Cone
 from ._oracle import Fails, Leak
 from ._probes import Site, sites, union
 from ._question import Question, examples_of, setting
 from ._system import System
 from ._verdict import Verdict, Witness, counted, listed, probes_at
+
+_MOST_CASES_TO_SAVE_CHOICES = 1 << 26
 
 
 def check_uniformity(question: Question) -> Verdict:
@@ -22,24 +31,84 @@ def check_uniformity(question: Question) -> Verdict:
         for port in circuit.outputs
         for wire in port.wires
     }
+    sums = {
+        port: reduce(xor, (Wire(system, system.wires[wire]) for wire in port.wires)).index
+        for port in circuit.outputs
+        if is_boolean(port.encoding)
+    }
     oracle = question.oracle(system)
     places = sites(circuit, "value")
+    choices = {port: _shares_meant_to_be_uniform(port) for port in circuit.outputs}
+    counts = question.engine == "auto" and not any(
+        isinstance(port.encoding, Multiplicative) for port in circuit.outputs
+    )
+
+    def fails(need: int) -> bool:
+        return need >> n_secrets != 0
+
+    def sets() -> Iterator[list[int]]:
+        for choice in product(*choices.values()):
+            question.clock.tick(1)
+            wires = [wire for shares in choice for wire in shares]
+            if not oracle.clears([shifted[k] for k in wires], fails):
+                yield wires
+
+    def refuted(wires: list[int], secrets: dict[str, int]) -> Verdict:
+        text = "This share is not uniform" if len(wires) == 1 else "These are not jointly uniform"
+        text += f" when {setting(secrets)}." if secrets else "."
+        probes = probes_at(circuit, [places[wire] for wire in wires])
+        return question.refuted(Witness(probes, tuple(secrets), text))
+
+    if next(sets(), None) is None:
+        return question.proved(*oracle.methods)
+    if counts and sums and _are_fixed(Cone(system, [*sums.values()], question.clock)):
+        # The last share follows from the others, so one choice of them speaks for all.
+        choices |= {port: choices[port][:1] for port in sums}
+        oracle.methods.add("enumeration")
     unsettled = None
-    for choice in product(*map(_shares_meant_to_be_uniform, circuit.outputs)):
-        question.clock.tick(1)
-        wires = [wire for shares in choice for wire in shares]
-        outcome = oracle.settle([shifted[k] for k in wires], lambda need: need >> n_secrets != 0)
+    for wires in sets():
+        cone = Cone(system, [system.wires[k] for k in wires], question.clock).simplified()
+        if counts and cone.is_enumerable:
+            oracle.methods.add("enumeration")
+            if (found := _where_not_uniform(cone)) is not None:
+                labels = dict(zip(system.variables, system.labels, strict=True))
+                return refuted(wires, {labels[wire]: found[wire] for wire in sorted(found)})
+            continue
+        outcome = oracle.settle([shifted[k] for k in wires], fails)
         if isinstance(outcome, Leak):
-            probes = probes_at(circuit, [places[wire] for wire in wires])
-            example = next(example for example in examples_of(outcome) if not example.name)
-            text = (
-                "This share is not uniform" if len(wires) == 1 else "These are not jointly uniform"
-            )
-            text += f" when {setting(example.first)}." if example.first else "."
-            return question.refuted(Witness(probes, tuple(example.first), text))
+            return refuted(wires, next(e.first for e in examples_of(outcome) if not e.name))
         if not outcome:
             unsettled = [places[wire] for wire in wires]
     return question.left_open(unsettled) if unsettled else question.proved(*oracle.methods)
+
+
+def _blocks(cone: Cone) -> Iterator[tuple[dict[int, Values], Values]]:
+    """Every value of the secrets, some at a time, with a row of sorted outcomes for each."""
+    outer, inner = cone.blocks()
+    grid = cone.grid(inner)
+    for values in product(*outer.values()):
+        secrets = cone.as_arrays(dict(zip(outer, values, strict=True))) | grid
+        yield secrets, cone.outcomes(secrets)
+
+
+def _are_fixed(cone: Cone) -> bool:
+    """Whether the wires were seen to depend on the secrets alone."""
+    is_cheap = cone.is_enumerable and cone.n_cases <= _MOST_CASES_TO_SAVE_CHOICES
+    return is_cheap and all((rows[:, 0] == rows[:, -1]).all() for _, rows in _blocks(cone))
+
+
+def _where_not_uniform(cone: Cone) -> Assignment | None:
+    """Secrets for which some value of the wires is likelier than another, if there are any."""
+    n_values = cone.system.field.size ** len(cone.wires)
+    if cone.n_random_cases % n_values:
+        return {wire: cone.system.values[wire][0] for wire in cone.variables}
+    for secrets, rows in _blocks(cone):
+        runs = rows.reshape(len(rows), n_values, -1)[:, :, [0, -1]]
+        is_uneven = (runs != np.arange(n_values, dtype=rows.dtype)[:, None]).any(axis=(1, 2))
+        if is_uneven.any():
+            row = int(is_uneven.argmax())
+            return {wire: int(column[row % len(column)]) for wire, column in secrets.items()}
+    return None
 
 
 def _shares_meant_to_be_uniform(port: Port) -> list[tuple[int, ...]]:

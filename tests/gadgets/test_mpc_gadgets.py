@@ -150,6 +150,19 @@ def test_the_affine_layer_withstands_two_probes_on_values(n_shares):
 
     assert not any(leaks(*pair) for pair in combinations(forms, 2))
     assert any(leaks(*triple) for triple in combinations(forms, 3))
+    assert status(circuit) == "proved"
+
+
+def test_three_probes_on_values_break_the_affine_layer_on_seven_shares():
+    circuit, rng = on_all_players(polynomial.affine, 3), np.random.default_rng(0)
+    probes = ["y[4]", "total[3]#3 ^ term[3]#3*249", "total[3]#6 ^ term[3]#6*1"]
+    secrets = rng.integers(256, size=100)
+    run = circuit.evaluate(secrets, seed=0)
+    # Affine in bits: a sum of the probes' bits and a constant gives a sum of the secret's bits.
+    seen = [np.ones(100, int), *(run[name] >> bit & 1 for name in probes for bit in range(8))]
+    hidden = [secrets >> bit & 1 for bit in range(8)]
+    seen, hidden = ([int("".join(map(str, row)), 2) for row in rows] for rows in (seen, hidden))
+    assert rank(seen + hidden) < rank(seen) + rank(hidden)
 
 
 @low_orders

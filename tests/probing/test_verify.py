@@ -1,4 +1,5 @@
 import inspect
+import random
 import time
 
 import pytest
@@ -16,7 +17,7 @@ from mask_kernels.gadgets.boolean import (
     rivain_prouff_inverse,
     simple_refresh,
 )
-from mask_kernels.probing import observe
+from mask_kernels.probing import _oracle, observe
 
 record = mk.Circuit.record
 
@@ -272,7 +273,7 @@ def test_a_nonzero_random_is_no_uniform_mask():
 def test_what_neither_engine_reaches_is_undecided():
     def sum_of_shifts(a, rand):
         r = rand()
-        return [a[0] ^ r ^ (r << 1), a[1] ^ r ^ (r << 1)]
+        return [a[0] ^ (r + (r << 1)), a[1] ^ (r + (r << 1))]
 
     assert mk.verify(record(sum_of_shifts, n_shares=2, field=mk.Words(4)), "sni")
     verdict = mk.verify(record(sum_of_shifts, n_shares=2, field=mk.Words(32)), "sni")
@@ -356,3 +357,58 @@ def test_observe_gives_the_exact_distribution():
 def test_users_text_stays_text():
     verdict = mk.verify(record(recombines, n_shares=2, name="<script>"), "ni")
     assert "<script>" not in verdict._repr_html_() + verdict.circuit._repr_html_()
+
+
+def toffoli_layers(*state, n_layers, is_uniform=True):
+    """Threshold sharing on three shares. A product is uniform only if added to another bit."""
+    state = list(state)
+    for layer in range(n_layers):
+        x, u, v = (state[(layer + k) % len(state)] for k in range(3))
+        product = [u[i] * v[i] ^ u[i] * v[i - 1] ^ u[i - 1] * v[i] for i in range(3)]
+        keeps = is_uniform or layer < n_layers - 1
+        state[layer % len(state)] = [x[i] ^ product[i] for i in range(3)] if keeps else product
+    return tuple(state)
+
+
+@pytest.mark.parametrize("n_bits", [4, 6])
+@pytest.mark.parametrize("is_uniform", [True, False])
+def test_the_uniformity_of_a_threshold_sbox_is_decided(n_bits, is_uniform):
+    def sbox(*given):
+        return toffoli_layers(*given[:n_bits], n_layers=16, is_uniform=is_uniform)
+
+    verdict = mk.verify(record(sbox, inputs=n_bits, n_shares=3), "uniform")
+    assert verdict.status == ("proved" if is_uniform else "refuted")
+
+
+def test_every_choice_of_shares_counts_where_their_sum_is_random():
+    def gadget(a, rand):
+        r, s = rand(), rand()
+        return [r, s ^ a[0] * r, s ^ a[0] * r]
+
+    assert mk.verify(record(gadget, n_shares=3), "uniform").status == "refuted"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_linear_algebra_on_bits_agrees_with_enumeration(seed, monkeypatch):
+    def gadget(a, rand):
+        pick, pool = random.Random(seed), [*a, rand()]
+        for _ in range(4):
+            x, y = pick.sample(pool, 2)
+            pool.append(pick.choice([x**2, x >> 1, x & 5, x.rotate_left(1), x * 3]) ^ y)
+        return pool[-2:]
+
+    circuit = record(gadget, n_shares=2, field=8)
+    questions = [("probing", 1), ("ni", 1), ("sni", 1)]
+    truth = [mk.verify(circuit, *asked, engine="exhaustive").status for asked in questions]
+    # With nothing enumerable, only the algebra and its witnesses are left.
+    monkeypatch.setattr(_oracle, "_FEW_CASES", 0)
+    monkeypatch.setattr(_oracle.Cone, "is_enumerable", False)
+    monkeypatch.setattr(_oracle.Oracle, "_search_by_trials", lambda *_: None)
+    assert [mk.verify(circuit, *asked).status for asked in questions] == truth
+
+
+def test_a_table_that_is_not_quadratic_is_refused():
+    with pytest.raises(ValueError, match="degree 3"):
+        record(evaluate_quadratic, n_shares=2, field=8, h=[0, 0, 0, 0, 0, 0, 0, 1])
+    with pytest.raises(ValueError, match=r"h\[0\] must be 0"):
+        record(evaluate_quadratic, n_shares=2, field=4, h=[1, 0, 0, 0])
