@@ -17,7 +17,10 @@ import click
 )
 @click.option("--full", is_flag=True, help="Use the papers' own sizes, which takes longer.")
 def reproduce(papers: tuple[str, ...], out: Path, full: bool) -> None:
-    """Rebuild the figures (SVG and CSV) and scorecard.csv of each PAPER, or of all papers."""
+    """Rebuild the figures (SVG and CSV) and scorecard.csv of each PAPER, or of all papers.
+
+    Only files that an earlier run wrote, and that nobody has edited since, are replaced.
+    """
     from ..papers import reproduce as write_results
 
     rows = write_results(*papers, out=out, full=full).rows

@@ -11,8 +11,10 @@ import pandas as pd
 
 from .._checks import one_of
 from .._runtime import progress
-from ..views import _display, _scorecard
+from ..charts.parts import display
+from ..views import _scorecard
 from ._claims import Row, Section
+from ._output import SCORECARD, OutputFolder
 
 # Each is a package here, with `_SECTIONS`.
 _PAPERS = ("masking-vs-mpc", "inner-product", "arx", "wire-shuffling", "random-probing")
@@ -58,17 +60,22 @@ def scorecard(*papers: str, full: bool = False) -> Scorecard:
 
 
 def reproduce(*papers: str, out: str | os.PathLike[str], full: bool = False) -> Scorecard:
-    """Write each figure to `out`/PAPER/ as SVG and CSV, and the claims to `out`/scorecard.csv."""
+    """Write each figure to `out`/PAPER/ as SVG and CSV, and the claims to `out`/scorecard.csv.
+
+    A file that an earlier call did not write, or that was edited since, is a FileExistsError.
+    """
     sections = _sections(papers)
+    folder = OutputFolder(Path(out), (paper for paper, _ in sections))
     for paper, section in sections:
-        folder = Path(out, paper)
-        folder.mkdir(parents=True, exist_ok=True)
         for figure in section.figures(full):
-            figure.data.to_csv(folder / f"{figure.name}.csv", index=False)
+            with folder.writing(f"{paper}/{figure.name}.csv") as path:
+                figure.data.to_csv(path, index=False)
             if figure.chart is not None:
-                _display.save_svg(figure.chart, folder / f"{figure.name}.svg")
+                with folder.writing(f"{paper}/{figure.name}.svg") as path:
+                    display.save_svg(figure.chart, path)
     card = scorecard(*papers, full=full)
-    card.to_frame().to_csv(Path(out, "scorecard.csv"), index=False)
+    with folder.writing(SCORECARD) as path:
+        card.to_frame().to_csv(path, index=False)
     return card
 
 

@@ -1,4 +1,6 @@
+import json
 import tomllib
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -7,6 +9,7 @@ from click.testing import CliRunner
 
 import mask_kernels as mk
 from mask_kernels.cli import main
+from mask_kernels.papers import _scorecard
 from mask_kernels.papers._claims import Claim
 from mask_kernels.papers._scorecard import Scorecard
 
@@ -31,6 +34,62 @@ def test_it_writes_the_figures_and_the_scorecard(tmp_path, repository):
     curves = pd.read_csv(folder / "figure-3.csv").set_index(["curve", "noise_variance"])
     expected = mk.mutual_information(mk.InnerProduct([1, 7]), 10).bits[0]
     assert curves.bits["L₂ = 7", 10] == pytest.approx(expected)
+
+
+@pytest.fixture
+def reproduce(monkeypatch, tmp_path):
+    """Call it with a number: a paper whose one table and one claim hold that number."""
+
+    def run(number):
+        table = SimpleNamespace(name="table-1", data=pd.DataFrame({"x": [number]}), chart=None)
+        row = Claim("arx", "Table 1", "A count", 1).compare(number, "exact")
+        section = SimpleNamespace(figures=lambda full: [table], rows=lambda full: [row])
+        monkeypatch.setattr(_scorecard, "_sections", lambda papers: [("arx", section)])
+        return CliRunner().invoke(main, ["reproduce", "--out", str(tmp_path)])
+
+    return run
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+
+
+def test_a_second_run_replaces_its_own_files_and_leaves_the_rest(reproduce, tmp_path):
+    reproduce(1)
+    (tmp_path / "arx" / "notes.csv").write_text("mine")
+    assert reproduce(2).exit_code == 0
+    found = contents(tmp_path)
+    assert json.loads(found.pop(".maskbook-results.json"))["format_version"] == 1
+    assert "differs" in found.pop("scorecard.csv")
+    assert found == {"arx/table-1.csv": "x\n2\n", "arx/notes.csv": "mine"}
+
+
+@pytest.mark.parametrize("name", ["scorecard.csv", "arx/table-1.csv"])
+@pytest.mark.parametrize("is_edit", [False, True])
+def test_anothers_file_or_an_edited_one_stays(reproduce, tmp_path, name, is_edit):
+    if is_edit:
+        reproduce(1)
+    (tmp_path / "arx").mkdir(exist_ok=True)
+    (tmp_path / name).write_text("hole,par\n1,4\n")
+    before = contents(tmp_path)
+    result = reproduce(2)
+    assert result.exit_code == 1 and str(tmp_path / name) in result.output
+    assert ("was edited" in result.output) == is_edit
+    assert contents(tmp_path) == before
+    (tmp_path / name).unlink()
+    assert reproduce(2).exit_code == 0
+
+
+def test_a_folder_of_the_first_release_is_taken_over_and_nothing_is_lost(reproduce, tmp_path):
+    old = "paper,item,claim,published,ours,verdict,evidence,note\narx,Table 1,,,,,,my remark\n"
+    (tmp_path / "scorecard.csv").write_text(old)
+    assert reproduce(1).exit_code == 1  # Without its figures, it is a copy that somebody kept.
+    (tmp_path / "arx").mkdir()
+    (tmp_path / "arx" / "table-1.csv").write_text("x\n1\n")
+    assert reproduce(1).exit_code == reproduce(2).exit_code == 0
+    kept = {name: text for name, text in contents(tmp_path).items() if ".old" in name}
+    assert kept == {"scorecard.old.csv": old}
 
 
 def test_a_scorecard_gives_the_rows_of_one_paper():
