@@ -10,7 +10,7 @@
 #include "mask_generator.h"
 
 enum { BATCH_DONE, BATCH_STOPPED, BATCH_TAPE_ENDED };
-enum { BYTES_BETWEEN_REPORTS = 1 << 20, TAPE_SLICE_BYTES = 4096 };
+enum { BYTES_BETWEEN_REPORTS = 1 << 18, TAPE_SLICE_BYTES = 4096 };
 
 typedef struct {
     mask_source source; /* first, so that a refill finds the rest */

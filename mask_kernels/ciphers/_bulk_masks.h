@@ -7,7 +7,8 @@ enum {
     GRANULE_BYTES = 4096,
     /* Vector loops read this far before and after what they take, and ignore what they find. */
     MARGIN_BYTES = 256,
-    BULK_BYTES_BETWEEN_REPORTS = 1 << 23,
+    /* Work is counted in bytes, of masks or of slots. This much takes a few milliseconds. */
+    WORK_BETWEEN_REPORTS = 1 << 22,
 };
 
 typedef struct bulk_masks bulk_masks;
@@ -20,6 +21,7 @@ struct bulk_masks {
     uint64_t stream, counter;
     uint8_t round_keys[11][16];
     size_t n_lanes, tape_per_lane; /* for tape_lanes */
+    size_t work, work_per_single_mask;
 };
 
 static uint8_t *aligned_64(uint8_t *pointer) { return pointer + (-(uintptr_t)pointer & 63); }
@@ -30,19 +32,21 @@ static size_t bulk_buffer_bytes(size_t longest)
     return longest + 2 * GRANULE_BYTES + 2 * MARGIN_BYTES + 64;
 }
 
-static void count_masks(batch_masks *masks, size_t n_bytes)
+static void count_masks(bulk_masks *masks, size_t n_bytes, size_t work_per_mask)
 {
-    if (masks->unreported >= BULK_BYTES_BETWEEN_REPORTS) {
-        if (masks->report(masks->listener, masks->unreported))
-            longjmp(masks->way_out, BATCH_STOPPED);
-        masks->unreported = 0;
+    batch_masks *batch = &masks->batch;
+    if (masks->work >= WORK_BETWEEN_REPORTS) {
+        if (batch->report(batch->listener, batch->unreported))
+            longjmp(batch->way_out, BATCH_STOPPED);
+        batch->unreported = masks->work = 0;
     }
-    masks->drawn += n_bytes;
-    masks->unreported += n_bytes;
+    batch->drawn += n_bytes;
+    batch->unreported += n_bytes;
+    masks->work += n_bytes * work_per_mask;
 }
 
 /* Leaves at least `wanted` bytes, and less than a granule more. */
-static void top_up(bulk_masks *masks, size_t wanted)
+static void top_up(bulk_masks *masks, size_t wanted, size_t work_per_mask)
 {
     batch_masks *batch = &masks->batch;
     size_t n_left = (size_t)(batch->source.end - batch->source.next);
@@ -63,16 +67,21 @@ static void top_up(bulk_masks *masks, size_t wanted)
     }
     batch->source.next = fresh - n_left;
     batch->source.end = fresh + n_fresh;
-    count_masks(batch, n_fresh);
+    count_masks(masks, n_fresh, work_per_mask);
 }
 
-static void refill_bulk_masks(mask_source *source) { top_up((bulk_masks *)source, 1); }
+/* For code that draws masks one by one. A shuffled gate draws two, and then fills a whole wire. */
+static void refill_bulk_masks(mask_source *source)
+{
+    bulk_masks *masks = (bulk_masks *)source;
+    top_up(masks, 1, masks->work_per_single_mask);
+}
 
 /* The next n_bytes masks. They stay where they are until the next are drawn. */
 static inline const uint8_t *take_masks(mask_source *source, size_t n_bytes)
 {
     if ((size_t)(source->end - source->next) < n_bytes)
-        top_up((bulk_masks *)source, n_bytes);
+        top_up((bulk_masks *)source, n_bytes, 1);
     source->next += n_bytes;
     return source->next - n_bytes;
 }
@@ -118,7 +127,7 @@ static void open_bulk_masks(bulk_masks *masks, granule_generator *generate, uint
     masks->buffer = buffer;
     masks->batch.source.next = masks->batch.source.end = buffer;
     masks->batch.source.refill = refill_bulk_masks;
-    masks->batch.drawn = masks->batch.unreported = 0;
+    masks->batch.drawn = masks->batch.unreported = masks->work = 0;
     if (masks->batch.seed)
         expand_generator_key(masks);
 }

@@ -182,6 +182,7 @@ static int run_vector_job(vector_job *job)
     if (!memory)
         return BATCH_OUT_OF_MEMORY;
     job->masks.n_lanes = lanes_of(job);
+    job->masks.work_per_single_mask = job->width;
     open_bulk_masks(&job->masks, generator_of(job), memory + n_bytes);
     int outcome = run_until_stopped(job, memory);
     free(memory);

@@ -147,3 +147,19 @@ def test_bad_parameters_are_explained(parameters, message):
 def test_ctrl_c_stops_a_long_block_and_a_long_batch(seconds_to_stop, n, width, n_blocks):
     cipher = shuffled(n, width)
     assert seconds_to_stop(lambda: cipher.encrypt(KEY, PLAINTEXT * n_blocks), after=0.3) < 1
+
+
+@pytest.mark.parametrize("width", [4, 256])
+def test_wide_wires_fill_little_memory_between_two_looks_for_ctrl_c(each_vector_path, width):
+    """Sharing the inputs draws few masks for each wire that it fills, and new memory is slow."""
+    cipher = shuffled(16_384, width)
+    output = np.empty((1, 16), np.uint8)
+    masks = cipher._masks.set_aside(1, cipher.random_bytes_per_block)
+
+    def report(n_mask_bytes):
+        raise KeyboardInterrupt(n_mask_bytes)
+
+    with pytest.raises(KeyboardInterrupt) as first_look:
+        cipher._run_kernel(np.zeros(16, np.uint8), np.zeros_like(output), output, masks, report)
+    # A wire's position takes two bytes of masks.
+    assert 0 < first_look.value.args[0] // 2 * width < 2**22
