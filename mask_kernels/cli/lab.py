@@ -31,8 +31,6 @@ def lab(folder: Path, copy_only: bool, solutions: bool, no_browser: bool, port: 
     if copy_only:
         return
 
-    from jupyterlab.labapp import LabApp
-
     options = [
         f"--ServerApp.root_dir={folder.resolve()}",
         "--LabApp.default_url=/lab/tree/index.ipynb",
@@ -47,4 +45,19 @@ def lab(folder: Path, copy_only: bool, solutions: bool, no_browser: bool, port: 
     # In a container, root is the only user. The server still listens on localhost, behind a token.
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.append("--allow-root")
-    LabApp.launch_instance(argv=options)  # type: ignore[no-untyped-call]
+    _serve(options)
+
+
+def _serve(options: list[str]) -> None:
+    import asyncio
+
+    from jupyterlab.labapp import LabApp
+
+    server = LabApp.initialize_server(argv=options)  # type: ignore[no-untyped-call]
+    # Jupyter stops its loop with requests still under way. The threads that read and write files
+    # for a request last as long as it does, and Python would wait for them for good. So requests
+    # get a moment to finish, as one may be saving a notebook, and the runner cancels the rest.
+    with asyncio.Runner(loop_factory=lambda: server.io_loop.asyncio_loop) as runner:
+        server.start()
+        if under_way := asyncio.all_tasks(runner.get_loop()):
+            runner.run(asyncio.wait(under_way, timeout=1))

@@ -1,51 +1,99 @@
-"""The front page's slider, moved in JupyterLab in a real browser."""
+"""`maskbook lab` as a reader meets it: the front page's slider in a real browser, and stopping."""
 
 import os
 import re
 import socket
-import subprocess
 import sysconfig
 import time
-from contextlib import suppress
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlparse
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 PATIENTLY = {"timeout": 120_000}
+# Jupyter's settings for a request that has used a worker thread, and then takes its time.
+SLOW_CONTENTS = """
+import asyncio, pathlib, anyio.to_thread
+from jupyter_server.services.contents.largefilemanager import AsyncLargeFileManager
+
+class Slow(AsyncLargeFileManager):
+    async def get(self, path, **options):
+        await anyio.to_thread.run_sync(pathlib.Path(self.root_dir, "asked").touch)
+        await asyncio.Event().wait()
+
+c.ServerApp.contents_manager_class = Slow
+"""
 
 
-def wait_until_it_listens(port):
-    """Jupyter prints its address a moment before it listens there."""
-    for _ in range(300):
-        with suppress(OSError), socket.create_connection(("localhost", port)):
-            return
-        time.sleep(0.1)
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Server:
+    def __init__(self, folder):
+        self.log = folder / "log"
+        homes = {name: str(folder) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR")}
+        command = [SCRIPTS / "maskbook", "lab", folder / "lab", "--no-browser", "--port", "0"]
+        # To a file, since a pipe that nobody reads fills up and blocks the server.
+        with self.log.open("wb") as log:
+            self.process = psutil.Popen(command, env=os.environ | homes, stderr=log)
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + 120
+        while not (found := condition()):
+            assert self.process.poll() is None and time.monotonic() < deadline, self.output()
+            time.sleep(0.1)
+        return found
+
+    def output(self):
+        return self.log.read_text("utf-8", errors="replace")
+
+    def address(self):
+        """Jupyter prints its address a moment before it listens there."""
+        pattern = re.compile(r"(http://localhost:[1-9]\S+token=\w+)\s")
+        address = self.wait_for(lambda: pattern.search(self.output()))[1]
+        self.wait_for(lambda: listens(urlparse(address).port))
+        return address
+
+    def stop(self):
+        """Its exit code. One that does not stop is killed with its kernels, and fails the test."""
+        if self.process.poll() is not None:
+            return self.process.returncode
+        self.process.terminate()
+        try:
+            return self.process.wait(60)
+        except psutil.TimeoutExpired:
+            for process in (*self.process.children(recursive=True), self.process):
+                process.kill()
+            self.process.wait()
+        pytest.fail(f"maskbook lab did not stop.\n{self.output()}")
 
 
 @pytest.fixture
-def lab_address(tmp_path):
-    homes = {name: str(tmp_path / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR")}
-    command = [SCRIPTS / "maskbook", "lab", tmp_path / "lab", "--no-browser", "--port", "0"]
-    with subprocess.Popen(
-        command, env=os.environ | homes, stderr=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            addresses = (
-                re.search(r"http://localhost:[1-9]\S+token=\w+", line) for line in server.stderr
-            )
-            address = next(filter(None, addresses)).group()
-            wait_until_it_listens(urlparse(address).port)
-            yield address
-        finally:
-            server.terminate()
-            server.communicate()
+def server(request, tmp_path):
+    (tmp_path / "jupyter_server_config.py").write_text(getattr(request, "param", ""))
+    server = Server(tmp_path)
+    yield server
+    server.stop()
 
 
-def test_a_slider_changes_the_chart_in_jupyterlab(lab_address, page):
-    page.goto(lab_address)
+@pytest.mark.parametrize("server", [SLOW_CONTENTS], ids=["slow contents"], indirect=True)
+def test_the_server_stops_in_the_middle_of_a_request(server, tmp_path):
+    address = urlparse(server.address())
+    with closing(HTTPConnection("127.0.0.1", address.port)) as connection:
+        connection.request("GET", f"/api/contents/index.ipynb?{address.query}")
+        server.wait_for((tmp_path / "lab" / "asked").exists)
+        assert server.stop() == 0
+
+
+def test_a_slider_changes_the_chart_in_jupyterlab(server, page):
+    page.goto(server.address())
     expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible(**PATIENTLY)
     page.locator(".jp-CodeCell .cm-content").first.click()
     page.keyboard.press("Shift+Enter")
