@@ -24,9 +24,9 @@ _LIBRARY = r"""
     (mem|wmem)(chr|cmp|cpy|ccpy|move|set) b(cmp|copy|zero) r?index ffs alloca
     (str|wcs)(n?(cat|cmp|cpy|len|dup|casecmp)|r?chr|coll|c?spn|error|ftime|pbrk|str|tok|xfrm)
     (str|wcs)to(d|f|ld|u?ll?|[iu]max) v?(f|s|sn)?w?(printf|scanf) f?(get|put)w?(c|char|s) ungetw?c
-    f(close|eof|error|flush|[gs]etpos|open|read|reopen|seek|tell|write) clearerr perror remove rename
-    rewind setv?buf tmp(file|nam) std(in|out|err) (l|ll|imax)?(abs|div) ato(f|i|ll?) abort atexit
-    (at_)?quick_exit exit bsearch qsort (aligned_|c|m|re)alloc free getenv system s?rand s?random
+    f(close|eof|error|flush|[gs]etpos|open|read|reopen|seek|tell|write) clearerr perror remove
+    rename rewind setv?buf tmp(file|nam) std(in|out|err) (l|ll|imax)?(abs|div) ato(f|i|ll?) abort
+    (at_)?quick_exit (at)?exit bsearch qsort (aligned_|c|m|re)alloc free getenv system s?rand(om)?
     mblen mbs?towcs? wcs?tombs? asctime clock ctime difftime (gm|local|mk)?time timespec_get
     setlocale localeconv setjmp longjmp jmp_buf raise signal assert errno offsetof va_(arg|copy|end)
     va_(list|start) and(_eq)? bitand bitor compl not(_eq)? or(_eq)? xor(_eq)? noreturn

@@ -17,6 +17,7 @@ from .._runtime import progress
 from ..circuits import Circuit
 from ._ciphers import cipher_program
 from ._gadgets import SOURCE_SUFFIXES, circuit_program, source_program
+from ._gnu_assembly import for_clang
 from ._image import DESCRIPTION, FORMAT_VERSION, Image, cache_folder, cached_image
 from ._linking import ADVICE_IF_TOO_LARGE, link
 from ._program import Program
@@ -121,6 +122,8 @@ def build_program(
     recipe = (FORMAT_VERSION, toolchain.version, flags, target, program, sorted(files.items()))
     identity["hash"] = image_hash = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
     files["made/config.h"] = configuration(program, identity)
+    if toolchain.version.startswith("clang"):
+        files |= for_clang(program.files)
 
     folder = cache_folder() / image_hash
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -160,6 +163,8 @@ def _compile(
     (folder / "objects").mkdir()
     includes = [f"-I{name}" for name in ("made", "app", "own", "schemes", "hal")]
     command = [*toolchain.compile, *flags, *includes, f"-Ihal/{target.name}", "-fstack-usage"]
+    # For the assembler's `.include`, which does not look beside the file that it is reading.
+    command.append("-Iyours")
     with progress(len(sources), "Compiling", "files") as bar:
         for number, source in enumerate(sources):
             try:
@@ -169,6 +174,11 @@ def _compile(
                     raise ValueError(
                         f"{program.scheme} has an array of more than 32 KB, which the "
                         f"{target.name} cannot address. {ADVICE_IF_TOO_LARGE}"
+                    ) from complaint
+                if source.lower().endswith(".s") and toolchain.version.startswith("clang"):
+                    raise ValueError(
+                        f"{complaint}\nIf GNU's assembler takes this file, install "
+                        'arm-none-eabi-gcc and give compiler="gcc".'
                     ) from complaint
                 raise
             bar.update()

@@ -11,6 +11,7 @@ from .._resources import ROOT
 from ..ciphers import cipher
 from ..ciphers._catalogue import FAMILY_OF, checked_name
 from ._program import Program, read_source
+from ._sources import gather
 
 _EVERY_BYTE = range(256)
 
@@ -32,6 +33,13 @@ def cipher_program(name: str, parameters: dict[str, Any]) -> Program:
         program = _with_biased_masks(program, mask_values)
     if not edits:
         return program
+    used = gather(["app/main.c", "app/mask_supply.c", "schemes/mask_generator.c"], program)
+    if edits.keys().isdisjoint(used):
+        own = sorted(Path(path).name for path in used if path.startswith("schemes/"))
+        raise ValueError(
+            f"{name} does not use {Path(min(edits)).name}, so your edit would change nothing. "
+            f"Its files are {', '.join(own)}."
+        )
     edited = {"edited": sorted(Path(path).name for path in edits)}
     return replace(program, parameters=program.parameters | edited, files=program.files | edits)
 

@@ -1,6 +1,7 @@
 """From a folder of objects to an image that is known to fit its chip."""
 
 import io
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from ._targets import RAM_START, Target
 from ._toolchain import AVR_ROOM_TO_MEASURE_IN, Toolchain, run
 
 _GENERATOR_BLOCK_BYTES = 64
+# The end of a line of -fstack-usage, which begins with a file's name, whatever that holds.
+_FRAME = re.compile(rb"\t(\d+)\t(?:static|dynamic)(?:,bounded)?\r?$", re.MULTILINE)
 # Assembly does not report its frames. gadget.h promises it this much.
 _ASSEMBLY_STACK_BYTES = 512
 # For a Cortex-M's fault, or an AVR's calls into its compiler's library.
@@ -26,9 +29,7 @@ def link(folder: Path, program: Program, target: Target, toolchain: Toolchain) -
     objects = folder / "objects"
     # Without recursion, no chain of calls holds a function twice.
     frames = [
-        int(line.split(b"\t")[-2])
-        for report in objects.glob("*.su")
-        for line in report.read_bytes().splitlines()
+        int(size) for report in objects.glob("*.su") for size in _FRAME.findall(report.read_bytes())
     ]
     if any(name.lower().endswith(".s") for name in (*program.sources, *program.files)):
         frames.append(_ASSEMBLY_STACK_BYTES)
