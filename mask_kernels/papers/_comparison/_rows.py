@@ -57,7 +57,7 @@ def provenance() -> dict[str, Any]:
 
 def costs(image: Image) -> dict[str, int]:
     """`cycles` are those under the trigger. The total adds the making of masks, and the reply."""
-    from ...emulation._emulator import profile
+    from ..._emulation._emulator import profile
 
     run = profile(image, "all")
     return {
@@ -66,6 +66,7 @@ def costs(image: Image) -> dict[str, int]:
         "flash_bytes": image.flash_bytes,
         # The buffer takes what room there is, and a cipher runs with a smaller one too.
         "ram_bytes": image.ram_bytes - image.mask_buffer_bytes,
+        "buffer_bytes": image.mask_buffer_bytes,
     }
 
 
