@@ -11,14 +11,13 @@ from unicorn import arm_const
 from unicorn.unicorn_py3.unicorn import uclib
 
 from ..images._targets import RAM_START, Target
+from ._components import COMPONENTS, Component
 from ._decode import ChipFault, code_of
 from ._interrupts import interrupts_held
 from ._peripherals import Peripherals, Wiring
 from ._sam4s import SAM4S
 from ._stm32 import STM32
 from ._tracer import Tracer
-
-COMPONENTS = ("value", "overwrite", "pipeline", "bus")
 
 _CORES = {"cortex-m0": arm_const.UC_CPU_ARM_CORTEX_M0, "cortex-m4": arm_const.UC_CPU_ARM_CORTEX_M4}
 _REGISTERS = [getattr(arm_const, f"UC_ARM_REG_R{number}") for number in range(15)]
@@ -48,14 +47,22 @@ class Recording:
 class Chip:
     """`target`, with `flash` at the start of its flash memory. It moves only inside `run`."""
 
-    def __init__(self, target: Target, flash: bytes, wiring: Wiring) -> None:
-        self.code = code_of(target, flash)
+    def __init__(
+        self,
+        target: Target,
+        flash: bytes,
+        wiring: Wiring,
+        components: tuple[Component, ...] = COMPONENTS,
+    ) -> None:
+        self.code = code_of(target, flash, components)
         self.fault = ""
         self._ram_bytes = target.ram_bytes
         self.peripherals: Peripherals = (
             SAM4S(wiring) if target.name == "sam4s" else STM32(wiring, target.name)
         )
-        self._recording = Recording(np.zeros(0, np.uint32), np.zeros((0, 4), np.uint8))
+        self._recording = Recording(
+            np.zeros(0, np.uint32), np.zeros((0, len(components)), np.uint8)
+        )
         self._engine = engine = unicorn.Uc(
             unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB, _CORES[target.core]
         )
@@ -121,7 +128,7 @@ class Chip:
 
     def record(self, n_cycles: int) -> None:
         """Record from the next instruction on. Call it as the trigger rises."""
-        components = np.zeros((n_cycles, len(COMPONENTS)), np.uint8)
+        components = np.zeros((n_cycles, self._recording.components.shape[1]), np.uint8)
         self._recording = Recording(np.zeros(n_cycles, np.uint32), components)
         self._tracer.record(components, self._recording.addresses)
 

@@ -5,7 +5,7 @@ wait states. book/reference/firmware.md lists them, with the choices made where 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -13,18 +13,18 @@ from typing import Any
 import capstone
 import numpy as np
 from capstone import arm
+from numpy.typing import NDArray
 
 from ..images._targets import Target
+from ._components import COMPONENTS, Component, Signal, numbered_leaks
+from ._instruction import LR, NONE, ONES, PC, SP, Instruction
 
-NONE, SP, LR, PC = -1, 13, 14, 15
 _NUMBERS = {getattr(arm, f"ARM_REG_R{number}"): number for number in range(16)}
 
-# The manuals give 1 to 3 for the Cortex-M4's refill, and 2 to 12 for its division.
-_REFILL_CYCLES = 2
+# The manual gives 2 to 12.
 _DIVISION_CYCLES = 7
-
-_LOADS, _LETS_NEXT_OVERLAP, _CAN_OVERLAP = 1, 2, 4
-_N_COLUMNS = 32
+# Where the tracer keeps the registers' old and new values, a zero, and the hidden registers.
+_OLD, _NEW, _ZERO, _HIDDEN = 0, 16, 32, 33
 
 _NO_RESULT = {"cmp", "cmn", "tst", "teq", "b", "bx", "cbz", "cbnz", "msr", "pld", "pli"}
 _TWO_RESULTS = ("umull", "smull", "umlal", "smlal", "umaal", "smlsld")
@@ -36,44 +36,23 @@ class ChipFault(Exception):
     """The firmware did something that the chip, or this model of it, does not allow."""
 
 
-@dataclass(frozen=True)
-class Instruction:
-    """Registers go by number. `moved` cross the memory bus, in order; `written` are the others."""
-
-    address: int
-    size: int
-    text: str
-    cycles: int = 1
-    operands: tuple[int, int] = (NONE, NONE)
-    written: tuple[int, ...] = ()
-    moved: tuple[int, ...] = ()
-    loads: bool = False
-    data_bytes: int = 4
-    address_registers: tuple[int, int] = (NONE, NONE)
-    # After a load that lets it, a transfer that can overlap saves a cycle.
-    lets_next_overlap: bool = False
-    can_overlap: bool = False
-    # For an IT instruction, the length of the instructions that it makes conditional.
-    it_bytes: int = 0
-
-    def row(self) -> list[int]:
-        """In the order of the columns in `_tracer.pyx`."""
-        flags = _LOADS * self.loads + _CAN_OVERLAP * self.can_overlap
-        flags += _LETS_NEXT_OVERLAP * self.lets_next_overlap
-        counts = (self.data_bytes, len(self.moved), len(self.written), self.it_bytes)
-        head = (self.size, self.cycles, flags, *self.operands, *counts, *self.address_registers)
-        moved, written = (*self.moved, *[0] * 16)[:16], (*self.written, *[0] * 4)[:4]
-        return [*head, _REFILL_CYCLES, *moved, *written]
-
-
 class Code:
-    """The instructions of a flash memory, each decoded when it is first reached."""
+    """The instructions of a flash memory, each decoded when it is first reached.
 
-    def __init__(self, target: Target, flash: bytes) -> None:
+    For each halfword, `table` has the address of the tracer's row, or zero.
+    """
+
+    def __init__(self, target: Target, flash: bytes, components: tuple[Component, ...]) -> None:
         self.instructions: dict[int, Instruction] = {}
-        self.table = np.zeros((len(flash) // 2 + 1, _N_COLUMNS), np.int8)
-        self._target = target
-        self._flash = flash
+        self.table = np.zeros(len(flash) // 2 + 1, np.uintp)
+        self._target, self._flash, self._components = target, flash, components
+        # Never replaced, since a tracer on another thread may be reading one.
+        self._rows: dict[Instruction, NDArray[np.int64]] = {}
+
+    def at(self, address: int) -> Instruction:
+        if address not in self.instructions:
+            self.decode(address)
+        return self.instructions[address]
 
     def decode(self, address: int) -> None:
         """Fill the table's row for `address`; for an IT instruction, those of its block too."""
@@ -88,7 +67,22 @@ class Code:
             replace(_described(first, self._target.core), it_bytes=it_bytes),
         ):
             self.instructions[instruction.address] = instruction
-            self.table[(instruction.address - self._target.flash_start) // 2] = instruction.row()
+            row = self._rows.setdefault(instruction, self._row(instruction))
+            self.table[(instruction.address - self._target.flash_start) // 2] = row.ctypes.data
+
+    def _row(self, instruction: Instruction) -> NDArray[np.int64]:
+        """In the order of `instruction_row` and `leak_row` in `_tracer.pyx`."""
+
+        def place(operand: Signal | int | None) -> tuple[int, int]:
+            if isinstance(operand, Signal):
+                return (_NEW if operand.is_new else _OLD) + operand.register, operand.kept
+            return _ZERO if operand is None else _HIDDEN + operand, ONES
+
+        leaks, changed = numbered_leaks(self._components, instruction), instruction.changed
+        row = [*instruction.timing, instruction.it_bytes, len(changed), len(leaks), *changed]
+        for leak in leaks:
+            row += [leak.component, leak.cycle, *place(leak.signal), *place(leak.against)]
+        return np.array(row, np.int64)
 
     def _disassemble(self, address: int) -> Iterator[Any]:
         # A disassembler remembers an unfinished IT block, so none is used twice.
@@ -104,9 +98,9 @@ class Code:
 
 
 @lru_cache(maxsize=8)
-def code_of(target: Target, flash: bytes) -> Code:
+def code_of(target: Target, flash: bytes, components: tuple[Component, ...] = COMPONENTS) -> Code:
     """The one `Code` of this flash memory, so that a reset decodes nothing again."""
-    return Code(target, flash)
+    return Code(target, flash, components)
 
 
 def _described(found: Any, core: str) -> Instruction:

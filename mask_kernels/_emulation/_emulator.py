@@ -10,6 +10,7 @@ from ..images import Image
 from ..images._protocol import BAUD, Firmware, MaskCounts, frame_of
 from ..images._targets import TARGETS
 from ._chip import Chip, Recording
+from ._components import COMPONENTS, Component
 from ._interrupts import checkpoint
 from ._listing import source_map
 from ._peripherals import LineFormat, Wiring
@@ -26,7 +27,13 @@ class Emulator:
     generator. Firmware that halts or hangs raises a ValueError that names the line.
     """
 
-    def __init__(self, image: Image, most_recorded: int = 0, entropy: int = 0) -> None:
+    def __init__(
+        self,
+        image: Image,
+        most_recorded: int = 0,
+        entropy: int = 0,
+        components: tuple[Component, ...] = COMPONENTS,
+    ) -> None:
         TARGETS[image.target].require_emulator("A listing")
         self.firmware = Firmware(self._send, self._receive)
         self.window_cycles = self.window_instructions = 0
@@ -41,7 +48,7 @@ class Emulator:
             self._on_trigger,
             np.random.default_rng(entropy),
         )
-        self.chip = Chip(TARGETS[image.target], image._flash, wiring)
+        self.chip = Chip(TARGETS[image.target], image._flash, wiring, components)
         self._run_until_idle(_CYCLES_TO_START)
 
     @property

@@ -20,7 +20,7 @@ class Tracer:
         reg_read: int,
         emu_stop: int,
         register_ids: Sequence[int],
-        table: NDArray[np.int8],
+        table: NDArray[np.uintp],
         flash_start: int,
         decode: Callable[[int], None],
     ) -> None: ...

@@ -3,29 +3,26 @@
 
 An instruction's results exist only once the next one is about to start, so each call first retires
 the instruction before. Unicorn is reached through addresses that Python passes in, since its wheel
-is optional and cannot be linked against. `_decode.py` fills the table and defines its columns.
+is optional and cannot be linked against. `_decode.py` makes the rows that it follows.
 """
 
 cimport cython
-from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
+
+# It is followed by the registers that change, and then by the leaks.
+ctypedef struct instruction_row:
+    int64_t size, cycles, refill_cycles, loaded, overlaps, it_bytes, n_changed, n_leaks
+
+# The bits that differ between two of the words. A hidden second one then takes the first.
+ctypedef struct leak_row:
+    int64_t component, cycle, first, first_kept, second, second_kept
 
 cdef enum:
-    # Columns of the table
-    SIZE, CYCLES, FLAGS, OPERAND_A, OPERAND_B, DATA_BYTES, N_MOVED, N_WRITTEN, IT_BYTES
-    ADDRESS_A, ADDRESS_B, REFILL
-    MOVED = 12
-    WRITTEN = 28
-    N_COLUMNS = 32
-
-cdef enum:
-    LOADS = 1
-    LETS_NEXT_OVERLAP = 2
-    CAN_OVERLAP = 4
-
-cdef enum:
-    VALUE, OVERWRITE, PIPELINE, BUS
-
-cdef enum:
+    # Among the words: the old registers, the new ones, a zero and the hidden registers.
+    NEW = 16
+    ZERO = 32
+    N_WORDS = 64
     PC = 15
     HOOK_CODE = 4
 
@@ -53,26 +50,25 @@ cdef class Tracer:
     cdef register_reader read_register
     cdef stopper stop
     cdef int register_ids[15]
-    cdef const int8_t[:, ::1] table
+    cdef const size_t[::1] table
     cdef uint32_t flash_start
     cdef object decode
 
-    cdef const int8_t *running
+    cdef const instruction_row *running
     cdef uint32_t running_address, it_start, it_end
-    cdef int overlapping_load
+    cdef int64_t loaded
 
     cdef uint8_t[:, ::1] components
     cdef uint32_t[::1] addresses
     cdef int64_t capacity
     cdef bint is_starting
-    cdef uint32_t registers[16]
-    cdef uint32_t operand_a, operand_b, bus
+    cdef uint32_t words[N_WORDS]
 
     def __init__(
         self,
         size_t engine, size_t hook_add, size_t reg_read, size_t emu_stop,
         register_ids,                  # Unicorn's numbers for r0 to r14
-        const int8_t[:, ::1] table,    # a row for each halfword of flash; SIZE is 0 until decoded
+        const size_t[::1] table,       # for each halfword of flash: its row, or 0 until decoded
         uint32_t flash_start,
         decode,                        # called with an address whose row is still empty
     ):
@@ -82,7 +78,6 @@ cdef class Tracer:
         self.stop = <stopper>emu_stop
         self.register_ids = register_ids
         self.table, self.flash_start, self.decode = table, flash_start, decode
-        self.overlapping_load = -1
         if (<hook_adder>hook_add)(
             self.engine, &handle, HOOK_CODE, <void *><code_hook>before_instruction, <void *>self, 1, 0
         ):
@@ -94,10 +89,10 @@ cdef class Tracer:
         self.capacity = self.n_recorded = 0
         self.is_starting = True
 
-    cdef inline const int8_t *row_at(self, uint32_t address) noexcept nogil:
-        cdef size_t row = (address - self.flash_start) >> 1
-        if row < <size_t>self.table.shape[0] and self.table[row, SIZE] or self.decodes(address):
-            return &self.table[row, 0]
+    cdef inline const instruction_row *row_at(self, uint32_t address) noexcept nogil:
+        cdef size_t at = (address - self.flash_start) >> 1
+        if at < <size_t>self.table.shape[0] and self.table[at] or self.decodes(address):
+            return <const instruction_row *>self.table[at]
         return NULL
 
     # Apart from `row_at`, which would otherwise take the GIL for every instruction.
@@ -109,18 +104,6 @@ cdef class Tracer:
             return False
         return True
 
-    cdef inline void leak(self, int64_t cycle, int component, uint32_t bits) noexcept nogil:
-        if cycle < self.capacity:
-            self.components[cycle, component] += weight(bits)
-
-    cdef inline uint32_t write(self, int64_t cycle, int register) noexcept nogil:
-        cdef uint32_t value = 0
-        self.read_register(self.engine, self.register_ids[register], &value)
-        self.leak(cycle, VALUE, value)
-        self.leak(cycle, OVERWRITE, value ^ self.registers[register])
-        self.registers[register] = value
-        return value
-
     cdef inline void spend(self, uint32_t address, int n_cycles) noexcept nogil:
         self.cycles += n_cycles
         self.instructions += 1
@@ -129,68 +112,60 @@ cdef class Tracer:
             self.n_recorded += 1
             n_cycles -= 1
 
-    cdef void leak_instruction(self, const int8_t *row, int n_cycles, uint32_t landed) noexcept nogil:
-        cdef int64_t first = self.n_recorded, last = first + n_cycles - 1, cycle
-        cdef uint32_t data, kept = 0xFFFFFFFFu >> (32 - 8 * row[DATA_BYTES])
-        cdef int k, register
+    cdef void leak(self, const instruction_row *row, int n_cycles, uint32_t landed) noexcept nogil:
+        cdef const int64_t *changed = <const int64_t *>(row + 1)
+        cdef const leak_row *leak = <const leak_row *>(changed + row.n_changed)
+        cdef uint32_t *words = self.words
+        cdef uint32_t first
+        cdef int64_t k, cycle
 
-        if row[OPERAND_A] >= 0:
-            self.leak(first, PIPELINE, self.operand_a ^ self.registers[row[OPERAND_A]])
-            self.operand_a = self.registers[row[OPERAND_A]]
-        if row[OPERAND_B] >= 0:
-            self.leak(first, PIPELINE, self.operand_b ^ self.registers[row[OPERAND_B]])
-            self.operand_b = self.registers[row[OPERAND_B]]
-
-        for k in range(row[N_MOVED]):
-            cycle, register = last - row[N_MOVED] + 1 + k, row[MOVED + k]
-            if register == PC:
-                data = landed | 1
-            elif row[FLAGS] & LOADS:
-                data = self.write(cycle, register) & kept
-            else:
-                data = self.registers[register] & kept
-                self.leak(cycle, VALUE, data)
-            self.leak(cycle, BUS, data ^ self.bus)
-            self.bus = data
-
-        # A transfer updates its base register while the address is out; a result comes last.
-        for k in range(row[N_WRITTEN]):
-            self.write(first if row[N_MOVED] else last, row[WRITTEN + k])
+        for k in range(row.n_changed):
+            self.read_register(self.engine, self.register_ids[changed[k]], &words[NEW + changed[k]])
+        words[NEW + PC] = landed | 1
+        for k in range(row.n_leaks):
+            first = words[leak.first] & leak.first_kept
+            cycle = self.n_recorded + leak.cycle + (n_cycles if leak.cycle < 0 else 0)
+            if cycle < self.capacity:
+                self.components[cycle, leak.component] += weight(
+                    first ^ words[leak.second] & leak.second_kept
+                )
+            if leak.second > ZERO:
+                words[leak.second] = first
+            leak += 1
+        for k in range(row.n_changed):
+            words[changed[k]] = words[NEW + changed[k]]
 
     def running_cycles(self):
         """What the instruction under way takes, unless it branches."""
         return self.cycles_of(self.running) if self.running else 0
 
-    cdef inline int cycles_of(self, const int8_t *row) noexcept nogil:
-        cdef int loaded = self.overlapping_load
-        if loaded >= 0 and row[FLAGS] & CAN_OVERLAP:
-            return row[CYCLES] - (loaded != row[ADDRESS_A] and loaded != row[ADDRESS_B])
-        return row[CYCLES]
+    cdef inline int cycles_of(self, const instruction_row *row) noexcept nogil:
+        return row.cycles - (self.loaded & row.overlaps != 0)
 
     cdef inline void retire(self, uint32_t landed) noexcept nogil:
-        cdef const int8_t *row = self.running
-        cdef uint32_t following = self.running_address + row[SIZE]
+        cdef const instruction_row *row = self.running
+        cdef uint32_t following = self.running_address + row.size
         cdef int n_cycles = self.cycles_of(row)
         cdef bint skips = following < landed <= self.it_end and self.it_start <= following
 
-        self.overlapping_load = row[MOVED] if row[FLAGS] & LETS_NEXT_OVERLAP else -1
+        self.loaded = row.loaded
         if self.n_recorded < self.capacity:
-            self.leak_instruction(row, n_cycles, landed)
+            self.leak(row, n_cycles, landed)
         if landed != following and not skips:
-            n_cycles += row[REFILL]
+            n_cycles += row.refill_cycles
         self.spend(self.running_address, n_cycles)
 
         # Unicorn does not report the instructions of an IT block whose condition fails.
         while skips and following < landed:
             self.spend(following, 1)
-            following += self.table[(following - self.flash_start) >> 1, SIZE]
-            self.overlapping_load = -1
+            following += self.row_at(following).size
+            self.loaded = 0
 
     cdef void start_recording(self) noexcept nogil:
         cdef int register
-        for register in range(15):
-            self.read_register(self.engine, self.register_ids[register], &self.registers[register])
-        self.operand_a = self.operand_b = self.bus = 0
+        memset(self.words, 0, sizeof(self.words))
+        for register in range(PC):
+            self.read_register(self.engine, self.register_ids[register], &self.words[register])
         self.capacity = self.addresses.shape[0]
         self.is_starting = False
 
@@ -210,9 +185,9 @@ cdef class Tracer:
         self.running, self.running_address = self.row_at(address), address
         if not self.running:
             self.stop(self.engine)
-        elif self.running[IT_BYTES]:
+        elif self.running.it_bytes:
             self.it_start = address + 2
-            self.it_end = self.it_start + self.running[IT_BYTES]
+            self.it_end = self.it_start + self.running.it_bytes
 
 
 cdef void before_instruction(void *engine, uint64_t address, uint32_t size, void *tracer) noexcept nogil:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._emulation._chip import COMPONENTS
+from .._emulation._components import COMPONENTS
 from .._emulation._emulator import profile
 from .._runtime import progress
 from ._listing import Code, refusal

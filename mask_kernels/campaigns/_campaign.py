@@ -6,7 +6,7 @@ import os
 import reprlib
 import secrets
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,7 +36,7 @@ def campaign(
     masks: str = "on",
     key: Any = None,
     fixed: Any = None,
-    leakage: str | Iterable[str] | None = None,
+    leakage: str | Iterable[str] | Mapping[str, float] | None = None,
     noise: float = 1.0,
     max_order: int = 2,
     seed: int | None = None,
@@ -67,9 +67,9 @@ def campaign(
     True
     """
     _import_emulator()
+    from .._emulation._model import LeakageModel
     from ..assessment._ttest import MAX_ORDER
     from ..board._request import MAX_TRACES, checked_key
-    from ..board._virtual.leakage import LeakageModel
     from ._checkpoint import load, sole_writer
     from ._conduct import conduct
     from ._inputs import fixed_inputs

@@ -13,17 +13,21 @@ from uuid import uuid4
 import numpy as np
 from filelock import FileLock, Timeout
 
+from .._emulation._model import LeakageModel
 from ..assessment._ttest import MAX_ORDER
-from ..board._virtual.leakage import LeakageModel
 from ..traces._store import sync
 from ._engine import Engine, no_sums
 from ._plan import BLOCK_TRACES, Fallback, Plan
 from ._state import State, Step
-from ._sums import N_SUMS, Contrast, Sums
+from ._sums import Contrast, Sums, n_sums
 
 FORMAT_VERSION = 2
 _KIND = "mask-kernels campaign"
-_NAMES_OF_AN_EXPERIMENT = {"scheme", "parameters", "target", "firmware_hash", "window", "masks"}
+# Version 1 does not name the components that it has sums of.
+_FIRST_COMPONENTS = ("value", "overwrite", "pipeline", "bus")
+_NAMES_OF_AN_EXPERIMENT = {
+    *["scheme", "parameters", "target", "firmware_hash", "window", "masks", "key", "seed"]
+}
 
 
 class Checkpoint(NamedTuple):
@@ -38,6 +42,13 @@ class Checkpoint(NamedTuple):
     state: State
     resumable: Sums
     image: bytes
+
+    @property
+    def model(self) -> LeakageModel:
+        recorded = LeakageModel.recording(self.facts.get("components", _FIRST_COMPONENTS))
+        return LeakageModel.of(
+            recorded.weighing(self.described["leakage"]), self.described["noise"]
+        )
 
     def check_same(self, plan: Plan, path: Path) -> None:
         """Refuse a plan that would give other traces than those summed here."""
@@ -137,7 +148,7 @@ def load(path: Path) -> Checkpoint:
             version = int(header["format_version"]) if header["kind"] == _KIND else None
             if version and not (is_newer := version > FORMAT_VERSION):
                 return _checkpoint_in(header, arrays)
-    except (KeyError, TypeError, ValueError, EOFError, IsADirectoryError, zipfile.BadZipFile):
+    except (LookupError, TypeError, ValueError, EOFError, IsADirectoryError, zipfile.BadZipFile):
         pass
     if is_newer:
         raise ValueError(
@@ -152,7 +163,7 @@ def load(path: Path) -> Checkpoint:
 
 def _checkpoint_in(header: dict[str, Any], arrays: Any) -> Checkpoint:
     described = dict(header["experiment"])
-    sums = _sums_in(arrays, "", described)
+    sums = _sums_in(arrays, "")
 
     def contrast(number: int) -> Contrast:
         # Version 1 has one fixed input, and no axis for it.
@@ -165,27 +176,24 @@ def _checkpoint_in(header: dict[str, Any], arrays: Any) -> Checkpoint:
         Step(tuple(sizes), largest, contrast(number))
         for number, (sizes, largest) in enumerate(header["steps"])
     )
-    return Checkpoint(
+    checkpoint = Checkpoint(
         described,
         dict(header.get("facts", {})),
         State(sums, steps, frozenset(Fallback(*each) for each in header["fallbacks"])),
-        _sums_in(arrays, "resumable_", described) if "resumable_counts" in arrays else sums,
+        _sums_in(arrays, "resumable_") if "resumable_counts" in arrays else sums,
         arrays["image"].tobytes() if "image" in arrays else b"",
     )
-
-
-def _sums_in(arrays: Any, prefix: str, described: dict[str, Any]) -> Sums:
-    sums = Sums(*(arrays[prefix + name] for name in ("counts", "products", "powers")))
-    LeakageModel.of(described["leakage"], described["noise"])
-    order, (n_groups, n_cycles, _) = described["max_order"], sums.products.shape
-    shapes = [array.shape for array in vars(sums).values()]
-    is_whole = (
-        described.keys() >= _NAMES_OF_AN_EXPERIMENT | {"key", "seed"}
-        and order in range(1, MAX_ORDER + 1)
-        and n_groups == np.size(described["fixed"]) + 1
-        and shapes[:2] == [(n_groups,), (n_groups, n_cycles, N_SUMS)]
-        and shapes[2] == (n_groups, n_cycles, 2 * order if order > 1 else 0)
-    )
-    if not is_whole:
+    order, n_groups = described["max_order"], np.size(described["fixed"]) + 1
+    both = (n_groups, sums.products.shape[1])
+    n_products, n_powers = n_sums(checkpoint.model), 2 * order if order > 1 else 0
+    for each in (sums, checkpoint.resumable):
+        shapes = [array.shape for array in vars(each).values()]
+        if shapes != [(n_groups,), (*both, n_products), (*both, n_powers)]:
+            raise ValueError
+    if not described.keys() >= _NAMES_OF_AN_EXPERIMENT or order > MAX_ORDER:
         raise ValueError
-    return sums
+    return checkpoint
+
+
+def _sums_in(arrays: Any, prefix: str) -> Sums:
+    return Sums(*(arrays[prefix + name] for name in ("counts", "products", "powers")))

@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._emulation._chip import COMPONENTS
+from .._emulation._components import Component, Hidden
 from .._emulation.replay._machine import LANES
-from .._emulation.replay._reference import Entry, Run, Setting, emulated, entry_of, unpacked
+from .._emulation.replay._reference import Entry, Run, Setting, emulated, entry_of
 from .._emulation.replay._replay import Obstacle, Replay
 from .._runtime import vector_path
 from ._plan import Batch, Experiment, Fallback, Plan
@@ -56,13 +57,13 @@ def run_pilots(experiment: Experiment, replays: bool) -> Pilots:
             runs.append(run)
     longest = max(runs, key=lambda run: len(run.addresses))
     path, entry, fallback = longest.addresses, None, None
-    expected = _side_by_side(iter(runs), len(path), _N_PILOTS)
+    expected = _side_by_side(setting, iter(runs), len(path), _N_PILOTS)
     for candidate in _entries(setting) if replays else ():
         fallback = _disagreement(Replay(setting, candidate, path), batches, expected, path)
         if not fallback:
             entry = candidate
             break
-    centres = _bits(longest.leakage, experiment).astype(np.int32)
+    centres = experiment.model.bits(longest.leakage).astype(np.int32)
     plan = Plan(experiment, entry, path, centres, longest.n_instructions)
     return Pilots(plan, fallback, np.vstack([batch.inputs for batch in batches]), runs)
 
@@ -78,48 +79,55 @@ def _entries(setting: Setting) -> Iterator[Entry]:
 
 
 def _disagreement(
-    replay: Replay, batches: list[Batch], expected: NDArray[np.uint32], path: NDArray[np.uint32]
+    replay: Replay, batches: list[Batch], expected: NDArray[np.uint8], path: NDArray[np.uint32]
 ) -> Fallback | None:
     try:
-        replayed = np.hstack([_replayed(replay, batch) for batch in batches])
+        replayed = np.dstack([_replayed(replay, batch) for batch in batches])
     except Obstacle as obstacle:
         return Fallback(*obstacle.args)
-    differs = (replayed != expected).any(axis=1)
+    differs = (replayed != expected).any(axis=(1, 2))
     return Fallback(DISAGREES, int(path[differs.argmax()])) if differs.any() else None
 
 
-def _bits(leakage: NDArray[np.uint32], experiment: Experiment) -> NDArray[np.int16]:
-    components = unpacked(leakage).reshape(-1, len(COMPONENTS))
-    return experiment.model.bits(components).reshape(leakage.shape)
-
-
-def _replayed(replay: Replay, batch: Batch) -> NDArray[np.uint32]:
+def _replayed(replay: Replay, batch: Batch) -> NDArray[np.uint8]:
     tiles = replay.tiles(batch.inputs, batch.first_stream)
-    return np.vstack([tile[:, : len(batch.inputs)].copy() for tile in tiles])
+    return np.vstack([tile[..., : len(batch.inputs)].copy() for tile in tiles])
 
 
-def _side_by_side(runs: Iterator[Run], n_cycles: int, n_lanes: int = LANES) -> NDArray[np.uint32]:
+def _side_by_side(
+    setting: Setting, runs: Iterator[Run], n_cycles: int, n_lanes: int = LANES
+) -> NDArray[np.uint8]:
     """One tile. A run that ends early is followed by cycles in which nothing switches."""
-    tile = np.zeros((n_cycles, n_lanes), np.uint32)
+    tile = np.zeros((n_cycles, len(setting.components), n_lanes), np.uint8)
     for lane, run in enumerate(runs):
-        tile[: len(run.leakage), lane] = run.leakage[:n_cycles]
+        tile[: len(run.leakage), :, lane] = run.leakage[:n_cycles]
     return tile
 
 
 def no_sums(plan: Plan) -> Sums:
-    return Sums.zeros(len(plan.experiment.fixed), len(plan.path), plan.experiment.max_order)
+    experiment = plan.experiment
+    return Sums.zeros(len(experiment.fixed), len(plan.path), experiment.max_order, experiment.model)
 
 
-def changing_operands(plan: Plan) -> NDArray[np.bool_]:
-    """For each cycle and each operand of the pipeline, whether its leakage may differ by trace."""
-    experiment, pipeline = plan.experiment, COMPONENTS.index("pipeline")
+def changing_registers(plan: Plan) -> dict[Hidden, NDArray[np.bool_]]:
+    """For hidden registers that share a component: the cycles in which each one's leak varies."""
+
+    def only(component: Component, hidden: Hidden) -> Component:
+        return component._replace(
+            leaks=lambda each: [leak for leak in component.leaks(each) if leak.against == hidden],
+            hidden=(hidden,),
+        )
+
+    experiment = plan.experiment
+    shared = [component for component in experiment.model.components if component.hidden[1:]]
+    apart = tuple(only(component, hidden) for component in shared for hidden in component.hidden)
     *_, batch = experiment.batches(range(_N_TRACES_TO_SEE_CHANGE))
-    if plan.entry:
+    if plan.entry and apart:
         with suppress(Obstacle):
-            replays = (Replay(experiment.setting, plan.entry, plan.path, n) for n in (1, 2))
-            first, both = (unpacked(_replayed(each, batch))[..., pipeline] for each in replays)
-            return np.column_stack([np.ptp(bits, axis=1) > 0 for bits in (first, both - first)])
-    return np.ones((len(plan.path), 2), bool)
+            replay = Replay(replace(experiment.setting, components=apart), plan.entry, plan.path)
+            changes = np.ptp(_replayed(replay, batch), axis=2).T > 0
+            return {each.hidden[0]: row for each, row in zip(apart, changes, strict=True)}
+    return {}
 
 
 class Engine:
@@ -129,7 +137,6 @@ class Engine:
         self._plan, self._experiment = plan, plan.experiment
         self._of_thread = threading.local()
         self._weights = weights_of(plan.experiment.model)
-        self._chosen_bytes = sum(0xFF << 8 * k for k, w in enumerate(self._weights[:-1]) if w)
 
     def run(self, job: range, watch: Watcher) -> Part:
         """The sums of these traces. They are the same whichever way they were made."""
@@ -158,7 +165,7 @@ class Engine:
             (leakage,) = self._emulated_tiles(batch, lambda *_: None)
         noise, lanes = np.empty((len(leakage), LANES), np.int16), slice(len(batch.inputs))
         draw_noise(batch.noise_key, QUANTILES, noise)
-        bits = _bits(leakage[:, lanes], self._experiment)
+        bits = self._experiment.model.bits(leakage[..., lanes])
         return (bits + self._weights[-1] * noise[:, lanes]).astype(np.float32).T
 
     def _replay(self) -> Replay:
@@ -168,13 +175,13 @@ class Engine:
             self._of_thread.replay = Replay(setting, self._plan.entry, plan.path)
         return self._of_thread.replay
 
-    def _replayed_tiles(self, batch: Batch, watch: Watcher) -> Iterator[NDArray[np.uint32]]:
+    def _replayed_tiles(self, batch: Batch, watch: Watcher) -> Iterator[NDArray[np.uint8]]:
         for tile in self._replay().tiles(batch.inputs, batch.first_stream):
             watch(0, None)
             yield tile
         watch(len(batch.inputs), None)
 
-    def _emulated_tiles(self, batch: Batch, watch: Watcher) -> Iterator[NDArray[np.uint32]]:
+    def _emulated_tiles(self, batch: Batch, watch: Watcher) -> Iterator[NDArray[np.uint8]]:
         setting, n_cycles = self._experiment.setting, len(self._plan.path)
 
         def watched() -> Iterator[Run]:
@@ -182,16 +189,16 @@ class Engine:
                 watch(1, None)
                 yield run
 
-        yield _side_by_side(watched(), n_cycles)
+        yield _side_by_side(setting, watched(), n_cycles)
 
     def _sums(
         self,
         job: range,
-        tiles_of: Callable[[Batch, Watcher], Iterator[NDArray[np.uint32]]],
+        tiles_of: Callable[[Batch, Watcher], Iterator[NDArray[np.uint8]]],
         watch: Watcher,
     ) -> Sums:
         sums, path = no_sums(self._plan), vector_path()
-        sample = (self._chosen_bytes, self._weights[-1], self._plan.centres)
+        sample = (self._weights, self._plan.centres)
         for batch in self._experiment.batches(job):
             cycle, n_traces = 0, len(batch.inputs)
             into = (sums.products[batch.group], sums.powers[batch.group])

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .._emulation._chip import COMPONENTS
 from .._emulation._emulator import profile
-from .._emulation.replay._reference import Run, Setting, emulated, unpacked
+from .._emulation.replay._reference import Run, Setting, emulated
 from .._runtime import progress
 from ..board._request import Reference
 from ._inputs import is_readers_own, spread_inputs
@@ -37,8 +36,10 @@ def check_outputs(
     if len(set(outputs)) > 1:
         return []
     never = f"{setting.image.scheme} returns {outputs[0].hex()} whatever its input"
-    values = [unpacked(run.leakage)[:, COMPONENTS.index("value")].tobytes() for run in pilots]
-    if len(set(values)) == 1 and setting.masks != "off":
+    # Transitions can tell of what ran before the window, and values cannot.
+    columns = [name == "value" for name in experiment.model.names]
+    values = {run.leakage[:, columns].tobytes() for run in pilots}
+    if any(columns) and len(values) == 1 and setting.masks != "off":
         raise ValueError(
             f"{never}, and nothing that it computes depends on its shares, so there is nothing to "
             "test. Read the input shares, and write the output shares."

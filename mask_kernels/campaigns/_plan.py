@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._emulation._model import LeakageModel
 from .._emulation.replay._reference import Entry, Setting
 from ..assessment._welch import RANDOM
-from ..board._virtual.leakage import LeakageModel
 from ..images import Image
 
 # A block is a batch of fixed inputs and then one of random inputs. A batch nearly fills the lanes,
@@ -74,17 +74,25 @@ class Experiment:
         """`masks` is "on" or "off"."""
         source = "seeded" if masks == "on" else "off"
         keyed = hashlib.sha256(f"{seed}, masks".encode()).digest()
-        return cls(Setting(image, window, source, key, keyed), fixed, model, max_order, seed)
+        return cls(
+            Setting(image, window, source, key, keyed, model.components),
+            fixed,
+            model,
+            max_order,
+            seed,
+        )
 
     @classmethod
-    def from_described(cls, described: dict[str, Any], image: Image) -> "Experiment":
+    def from_described(
+        cls, described: dict[str, Any], image: Image, model: LeakageModel
+    ) -> "Experiment":
         return cls.of(
             image,
             described["window"],
             described["masks"],
             bytes.fromhex(described["key"]),
             tuple(map(bytes.fromhex, np.ravel(described["fixed"]))),
-            LeakageModel.of(described["leakage"], described["noise"]),
+            model,
             described["max_order"],
             described["seed"],
         )
@@ -102,7 +110,7 @@ class Experiment:
             "masks": "off" if setting.masks == "off" else "on",
             "key": setting.key.hex(),
             "fixed": fixed if len(fixed) > 1 else fixed[0],
-            "leakage": list(self.model.components),
+            "leakage": self.model.chosen,
             "noise": self.model.noise,
             "max_order": self.max_order,
             "seed": self.seed,

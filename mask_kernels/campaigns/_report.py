@@ -1,19 +1,20 @@
 """From a t-test's samples to the instructions behind them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._emulation._chip import COMPONENTS
-from .._emulation._decode import NONE, Instruction, code_of
+from .._emulation._components import Component, Hidden, Leak
+from .._emulation._decode import code_of
+from .._emulation._instruction import Instruction
 from .._emulation._listing import source_map
 from ..assessment._base import Result, counted
 from ..assessment._moments import Reals
 from ..assessment._ttest_result import TTestResult
-from ..images import Image
 from ..images._targets import TARGETS
+from ._plan import Plan
 
 if TYPE_CHECKING:
     import altair as alt
@@ -25,10 +26,6 @@ _N_NAMED_IN_TEXT = 10
 _MOST_LOOKED_BACK = 2000
 
 
-def _registers_written(instruction: Instruction) -> set[int]:
-    return {*instruction.written, *(instruction.moved if instruction.loads else ())}
-
-
 class LeakReport(Result):
     """Each instruction of a window beside the largest |t| of its cycles, over all its executions.
 
@@ -38,30 +35,26 @@ class LeakReport(Result):
 
     def __init__(
         self,
-        image: Image,
-        path: NDArray[np.uint32],
+        plan: Plan,
         test: TTestResult,
         components: Reals,
-        changing_operands: NDArray[np.bool_],
+        changing: Mapping[Hidden, NDArray[np.bool_]],
         branches: Collection[int],
     ) -> None:
         import pandas as pd
 
-        self.threshold, self.warnings = (
-            test.corrected_threshold,
-            (*dict.fromkeys([*test.blind_spots, *test.warnings]),),
-        )
-        self._test, self._components = test, components
-        self._changing_operands = changing_operands
-        self._places = source_map(image)
-        known = code_of(TARGETS[image.target], image._flash).instructions
+        image, path, self._model = plan.experiment.setting.image, plan.path, plan.experiment.model
+        self.threshold = test.corrected_threshold
+        self.warnings = tuple(dict.fromkeys([*test.blind_spots, *test.warnings]))
+        self._test, self._components, self._changing = test, components, changing
+        self._places, code = source_map(image), code_of(TARGETS[image.target], image._flash)
         starts = np.append(True, path[1:] != path[:-1])
-        self._executed = [known[address] for address in path[starts].tolist()]
+        self._executed = [code.at(address) for address in path[starts].tolist()]
         cycles = pd.DataFrame(
             {"address": path, "t": np.abs(test.t), "turn": starts.cumsum() - 1, "leaks": False}
         ).rename_axis("cycle")
         cycles.loc[test.leaking_samples, "leaks"] = True
-        self._first_cycles = np.flatnonzero(starts)
+        self._first_cycles = np.append(np.flatnonzero(starts), len(path))
         turns = cycles.loc[cycles.groupby("turn")["t"].idxmax()].reset_index()
         by_address = turns.assign(leaks=cycles.groupby("turn")["leaks"].any()).groupby(
             "address", sort=False
@@ -76,8 +69,8 @@ class LeakReport(Result):
         instruction, strengths = self._executed[peak.turn], self._components[peak.cycle]
         component = cause = ""
         if peak.n_leaking:
-            component = COMPONENTS[int(strengths.argmax())]
-            cause = self._cause(component, peak.turn, peak.cycle)
+            strongest = self._model.components[int(strengths.argmax())]
+            component, cause = strongest.name, self._causes(strongest, peak.turn, peak.cycle)
         if peak.address in branches:
             component, cause = _CONTROL_FLOW, "where it goes depends on the data or the masks"
         return {
@@ -90,7 +83,7 @@ class LeakReport(Result):
             "cycle": peak.cycle,
             "n_executions": peak.n_executions,
             "n_leaking": peak.n_leaking,
-            **dict(zip(COMPONENTS, strengths, strict=True)),
+            **dict(zip(self._model.names, strengths, strict=True)),
         }
 
     def _last(self, turn: int, matches: Callable[[Instruction], bool]) -> str:
@@ -99,32 +92,29 @@ class LeakReport(Result):
             return "earlier code"
         return f"`{found.text}` (line {self._places.place(found.address).line})"
 
-    def _cause(self, component: str, turn: int, cycle: int) -> str:
-        instruction = self._executed[turn]
-        # Of a transfer's registers, the first crosses the bus in its second cycle.
-        position = max(cycle - int(self._first_cycles[turn]) - 1, 0)
-        moved = instruction.moved[position : position + 1]
-        if component == "value":
-            return f"the value that it {'moves' if moved else 'computes'} depends on the input"
-        if component == "bus" and position and moved:
-            return f"r{moved[0]} follows r{instruction.moved[position - 1]}"
-        if component == "bus":
-            return f"its data follows that of {self._last(turn, lambda other: bool(other.moved))}"
-        if component == "overwrite":
-            registers = sorted({*moved} if instruction.loads else instruction.written)
-            return "; ".join(self._overwritten(turn, register) for register in registers)
-        latches = [k for k, register in enumerate(instruction.operands) if register != NONE]
-        changing = [latch for latch in latches if self._changing_operands[cycle, latch]]
-        return "; or ".join(self._latched(turn, latch) for latch in changing or latches)
+    def _causes(self, component: Component, turn: int, cycle: int) -> str:
+        instruction, (first, end) = self._executed[turn], self._first_cycles[turn : turn + 2]
+        leaks, n_cycles = [*component.leaks(instruction)], min(end - first, instruction.cycles)
+        now = [at for at, leak in enumerate(leaks) if first + leak.cycle % n_cycles == cycle]
+        still = [hidden for hidden, changes in self._changing.items() if not changes[cycle]]
+        changing = [at for at in now if leaks[at].against not in still]
+        causes = (self._cause(component, turn, leaks[at], leaks[:at]) for at in changing or now)
+        return "; or ".join(dict.fromkeys(causes))
 
-    def _overwritten(self, turn: int, register: int) -> str:
-        writer = self._last(turn, lambda other: register in _registers_written(other))
-        return f"r{register} still holds the result of {writer}"
-
-    def _latched(self, turn: int, latch: int) -> str:
-        reader = self._last(turn, lambda other: other.operands[latch] != NONE)
-        register = self._executed[turn].operands[latch]
-        return f"r{register} follows the {('first', 'second')[latch]} operand of {reader}"
+    def _cause(self, component: Component, turn: int, leak: Leak, before: list[Leak]) -> str:
+        register, against = leak.signal.register, leak.against
+        if against is None:
+            verb = "moves" if register in self._executed[turn].moved else "computes"
+            return f"the value that it {verb} depends on the input"
+        if not isinstance(against, Hidden):
+            writer = self._last(turn, lambda other: against.register in other.changed)
+            return f"r{against.register} still holds the result of {writer}"
+        if own := [each for each in before if each.against == against]:
+            return f"r{register} follows r{own[-1].signal.register}"
+        earlier = self._last(
+            turn, lambda other: any(each.against == against for each in component.leaks(other))
+        )
+        return against.cause.format(register=f"r{register}", earlier=earlier)
 
     @property
     def leaks(self) -> "pd.DataFrame":
@@ -138,9 +128,11 @@ class LeakReport(Result):
 
     def chart(self) -> "alt.TopLevelMixin":
         """|t| against the cycles, coloured by the component that leaks."""
-        from ..views._leaks import report_chart
+        from ..charts.leaks import report_chart
 
-        return report_chart(self._headline, self._test.t, self._components, self.threshold)
+        return report_chart(
+            self._headline, self._model.names, self._test.t, self._components, self.threshold
+        )
 
     @property
     def _headline(self) -> str:
@@ -162,6 +154,6 @@ class LeakReport(Result):
         ]
 
     def _repr_html_(self) -> str:
-        from ..views._leaks import listing
+        from ..charts.leaks import listing
 
-        return listing(self._headline, self._table, self.warnings)
+        return listing(self._headline, self._model.names, self._table, self.warnings)

@@ -1,5 +1,6 @@
 """What a campaign found."""
 
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
@@ -8,16 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import whole_number
-from .._emulation._decode import code_of
+from .._emulation._components import Hidden
+from .._emulation._decode import ChipFault, code_of
 from .._emulation._listing import source_map
+from .._emulation._model import LeakageModel
 from .._emulation.replay._replay import CONTROL_FLOW
 from .._runtime import progress
 from ..assessment._base import Result
 from ..assessment._diagnostics import NOTHING_VARIES
+from ..assessment._moments import Reals
 from ..assessment._ttest_result import TTestResult
-from ..assessment._welch import RANDOM, check_group_sizes
+from ..assessment._welch import RANDOM, check_group_sizes, corrected_threshold
 from ..board._request import MAX_TRACES
-from ..board._virtual.leakage import LeakageModel
 from ..images import Image
 from ..images._image import cached_image
 from ..images._targets import TARGETS
@@ -25,7 +28,7 @@ from ..traces import Traces
 from ..traces._stored import check_fits_in_memory
 from ._carried import unpacked
 from ._checkpoint import Checkpoint
-from ._engine import Engine, changing_operands, run_pilots
+from ._engine import Engine, changing_registers, run_pilots
 from ._plan import Experiment, Fallback, Plan
 from ._report import LeakReport
 from ._state import State
@@ -34,14 +37,16 @@ if TYPE_CHECKING:
     import altair as alt
     import pandas as pd
 
-    from ..views import Explorer
+    from ..charts.parts.explorer import Explorer
 
 
 def explained(fallback: Fallback, image: Image | None) -> str:
     """`fallback` in words."""
     where = f"{fallback.address:#010x}"
     if image:
-        known = code_of(TARGETS[image.target], image._flash).instructions.get(fallback.address)
+        known = None
+        with suppress(ChipFault):
+            known = code_of(TARGETS[image.target], image._flash).at(fallback.address)
         place = source_map(image).place(fallback.address)
         where = f"{f'`{known.text}` ' if known else ''}({where}; {place.file}, line {place.line})"
     text = (
@@ -60,6 +65,7 @@ def facts_of(plan: Plan, state: State, blind_spots: list[str]) -> dict[str, Any]
     """What only the image can tell, for a checkpoint to keep."""
     image = plan.experiment.setting.image
     return {
+        "components": plan.experiment.model.names,
         "n_instructions": plan.n_instructions,
         "engine": "replay" if plan.entry and not state.fallbacks else "unicorn",
         "compiler": f"{image.compiler} {image.flags}",
@@ -79,7 +85,7 @@ class Campaign(Result):
     def __init__(self, checkpoint: Checkpoint, plan: Plan | None = None) -> None:
         self._checkpoint, self._state = checkpoint, checkpoint.state
         described, facts, fallbacks = checkpoint.described, checkpoint.facts, self._state.fallbacks
-        self._model = LeakageModel.of(described["leakage"], described["noise"])
+        self._model = checkpoint.model
         self.n_traces, self.seed = self._state.n_traces, described["seed"]
         self.fixed = [bytes.fromhex(each) for each in np.ravel(described["fixed"])]
         self.n_cycles = self._state.sums.products.shape[1]
@@ -111,7 +117,7 @@ class Campaign(Result):
 
     @cached_property
     def _plan(self) -> Plan:
-        experiment = Experiment.from_described(self._checkpoint.described, self.image)
+        experiment = Experiment.from_described(self._checkpoint.described, self.image, self._model)
         plan = run_pilots(experiment, True).plan
         if not self._checkpoint.begins_as(plan):
             raise ValueError(
@@ -158,17 +164,29 @@ class Campaign(Result):
                 shares = np.abs(sums.shares_of_variance(self._model) * test.t[:, None])
             components = np.nan_to_num(shares, posinf=np.inf)
         branches = {each.address for each in self._state.fallbacks if each.cause == CONTROL_FLOW}
-        operands = self._changing_operands
-        return LeakReport(self.image, self._plan.path, test, components, operands, branches)
+        return LeakReport(self._plan, test, components, self._changing_registers, branches)
 
     def explorer(self) -> "Explorer":
         """The first-order test, with controls for the components, the noise and the traces."""
-        from ..views._leaks import leak_explorer
+        from ..charts.leaks import leak_explorer
 
         state = self._state
         contrasts = {step.sizes: step.contrast for step in state.steps}
         contrasts[state.sums.sizes] = state.sums.contrast()
-        return leak_explorer(self._title, contrasts, self._model)
+        by_count = {sum(sizes): contrast for sizes, contrast in contrasts.items()}
+        threshold = corrected_threshold(self.n_cycles, state.sums.sizes)
+
+        ours = self._model
+        weights = dict(zip(ours.names, ours.weights, strict=True))
+
+        def compute(components: tuple[str, ...], noise: float, n: int) -> tuple[Reals, Reals]:
+            model = LeakageModel.of(
+                ours.weighing({name: weights[name] or 1 for name in components}), noise
+            )
+            return by_count[n].t(model), by_count[n].t_of_components(model)
+
+        start = tuple(ours.chosen), ours.noise
+        return leak_explorer(self._title, ours.names, [*by_count], threshold, compute, *start)
 
     def traces(self, n_traces: int) -> Traces:
         """The traces of the same campaign with `n_traces`, made anew. Samples are in bits."""
@@ -206,8 +224,8 @@ class Campaign(Result):
         return self.ttest().chart()
 
     @cached_property
-    def _changing_operands(self) -> NDArray[np.bool_]:
-        return changing_operands(self._plan)
+    def _changing_registers(self) -> dict[Hidden, NDArray[np.bool_]]:
+        return changing_registers(self._plan)
 
     @property
     def _title(self) -> str:

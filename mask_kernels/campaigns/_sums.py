@@ -1,13 +1,14 @@
-"""All that a campaign keeps of its traces. A sample is four components and noise: five terms."""
+"""All that a campaign keeps of its traces. The terms of a sample are its components, and noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from .._emulation._chip import COMPONENTS
+from .._emulation._model import LeakageModel
 from ..assessment._moments import PowerSums, Reals
 from ..assessment._ttest import varies
 from ..assessment._welch import (
@@ -20,28 +21,29 @@ from ..assessment._welch import (
     t_of,
     welch,
 )
-from ..board._virtual.leakage import NOISE_STD, SIGNAL_PER_BIT, LeakageModel
 from ._tally import N_QUANTILES
-
-N_TERMS = len(COMPONENTS) + 1
-_FIRSTS, _SECONDS = np.triu_indices(N_TERMS)
-N_SUMS = N_TERMS + len(_FIRSTS)
 
 # Noise is one of these, each as likely as the next: the normal law, in whole 256ths.
 QUANTILES = np.rint(256 * ndtri((np.arange(N_QUANTILES) + 0.5) / N_QUANTILES)).astype(np.int16)
-_BITS_A_UNIT_OF_NOISE = NOISE_STD / abs(SIGNAL_PER_BIT) / float(QUANTILES.std())
+_QUANTILES_STD = float(QUANTILES.std())
 _ROUNDING = 1e-11
 
 
 def weights_of(model: LeakageModel) -> Reals:
     """What each term counts for in a sample, which is in bits."""
-    chosen = [name in model.components for name in COMPONENTS]
-    return np.array([*chosen, model.noise * _BITS_A_UNIT_OF_NOISE])
+    return np.array([*model.weights, model.noise_bits / _QUANTILES_STD])
+
+
+def n_sums(model: LeakageModel) -> int:
+    """Of the terms, and of their products."""
+    n_terms = len(model.components) + 1
+    return n_terms * (n_terms + 3) // 2
 
 
 def _of_products(weights: Reals) -> Reals:
     """What each covariance of two terms counts for in a sample's variance."""
-    return weights[_FIRSTS] * weights[_SECONDS] * np.where(_FIRSTS == _SECONDS, 1, 2)
+    firsts, seconds = np.triu_indices(len(weights))
+    return weights[firsts] * weights[seconds] * np.where(firsts == seconds, 1, 2)
 
 
 class Contrast(NamedTuple):
@@ -60,8 +62,8 @@ class Contrast(NamedTuple):
 
     def t_of_components(self, model: LeakageModel) -> Reals:
         """A column for each component: |t| if it leaked alone, or 0 if `model` leaves it out."""
-        alone = (tuple({name} & {*model.components}) for name in COMPONENTS)
-        return np.abs([self.t(LeakageModel(each, model.noise * len(each))) for each in alone]).T
+        alone = (replace(model, weights=tuple(row)) for row in np.diag(model.weights))
+        return np.abs([self.t(each) * any(each.weights) for each in alone]).T
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,11 @@ class Sums:
     powers: Reals
 
     @classmethod
-    def zeros(cls, n_fixed_inputs: int, n_cycles: int, max_order: int) -> "Sums":
+    def zeros(
+        cls, n_fixed_inputs: int, n_cycles: int, max_order: int, model: LeakageModel
+    ) -> "Sums":
         shape, n_powers = (n_fixed_inputs + 1, n_cycles), 2 * max_order if max_order > 1 else 0
-        products = np.zeros((*shape, N_SUMS), np.int64)
+        products = np.zeros((*shape, n_sums(model)), np.int64)
         return cls(np.zeros(shape[0], np.int64), products, np.zeros((*shape, n_powers)))
 
     def __add__(self, other: "Sums") -> "Sums":
@@ -89,8 +93,10 @@ class Sums:
 
     def _means_and_covariances(self, group: int) -> tuple[Reals, Reals]:
         averages = self.products[group] / max(self.counts[group], 1)
-        means = averages[:, :N_TERMS]
-        return means, averages[:, N_TERMS:] - means[:, _FIRSTS] * means[:, _SECONDS]
+        # There are n (n + 3) / 2 sums of n terms.
+        n_terms = isqrt(2 * averages.shape[1]) - 1
+        means, (firsts, seconds) = averages[:, :n_terms], np.triu_indices(n_terms)
+        return means, averages[:, n_terms:] - means[:, firsts] * means[:, seconds]
 
     def contrast(self) -> Contrast:
         groups = [*inputs_tested(self.sizes), RANDOM]
@@ -109,8 +115,9 @@ class Sums:
         fixed = np.array([self._means_and_covariances(k)[1] for k in tested])[
             widest, range(n_cycles)
         ]
-        table = np.empty((n_cycles, N_TERMS, N_TERMS))
-        table[:, _FIRSTS, _SECONDS] = table[:, _SECONDS, _FIRSTS] = fixed - random
+        table = np.empty((n_cycles, len(weights), len(weights)))
+        firsts, seconds = np.triu_indices(len(weights))
+        table[:, firsts, seconds] = table[:, seconds, firsts] = fixed - random
         parts = np.einsum("cij,i,j->ci", table, weights, weights)
         total = parts.sum(axis=1, keepdims=True)
         return np.divide(parts, total, np.zeros_like(parts), where=total != 0)[:, :-1]

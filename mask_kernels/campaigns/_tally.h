@@ -1,8 +1,8 @@
 /* Adds noise to a tile of leakage, and adds the tile to one group's sums.
  *
- * A sample is a sum of five terms: four components, and noise. The sums of the terms and of their
- * products are whole numbers, so they are exact, and they give the first-order test for any choice
- * of components and any level of noise. Higher orders need the powers of the sample itself. */
+ * A sample is a weighted sum of terms: the components, and noise. The sums of the terms and of
+ * their products are whole numbers, so they are exact, and they give the first-order test for any
+ * weights and any level of noise. Higher orders need the powers of the sample itself. */
 #ifndef MK_TALLY_H
 #define MK_TALLY_H
 
@@ -11,20 +11,19 @@
 
 #include "../_emulation/replay/_values.h"
 
-enum { MK_N_COMPONENTS = 4, MK_NOISE = 4, MK_N_TERMS = 5, MK_N_SUMS = 20, MK_N_QUANTILES = 4096 };
+enum { MK_MOST_TERMS = MK_MOST_COMPONENTS + 1, MK_N_QUANTILES = 4096 };
 enum { MK_DOUBLES = 8, MK_MOST_POWERS = 8 };
 
 typedef struct {
-    const uint32_t *tile;
+    const uint8_t *tile; /* by cycle, component and lane */
     int64_t n_rows, first_cycle;
-    int n_traces;
+    int n_components, n_traces;
     uint64_t noise_key;
     const int16_t *quantiles;
     int64_t *sums; /* for each cycle: the terms, then their products row by row from the diagonal */
 
     int n_powers;
-    uint32_t chosen; /* all ones in the bytes of the components that make a sample */
-    double noise_scale;
+    const double *weights; /* of the terms */
     const int32_t *centres;
     double *powers;
 } mk_tally;
@@ -58,27 +57,52 @@ MK_INLINE int32_t mk_dot(const int16_t *xs, const int16_t *ys)
     return sum;
 }
 
-MK_INLINE void mk_add_products(int64_t *sums, int16_t terms[][MK_LANES], const int16_t *counted,
-                               const uint32_t *row, int n_traces)
+/* Most components are the same in every lane. Then `common` has the value, and `lanes` is unused. */
+typedef struct {
+    int16_t lanes[MK_MOST_TERMS][MK_LANES];
+    int varies[MK_MOST_TERMS], common[MK_MOST_TERMS];
+} mk_terms;
+
+MK_INLINE void mk_read_component(mk_terms *terms, int i, const uint8_t *row, const int16_t *counted)
 {
-    /* Most components are the same in every lane, and then the sums follow from the others'. */
-    uint32_t differences = 0;
+    uint8_t differences = 0;
     MK_EACH_LANE differences |= row[l] ^ row[0];
-    int64_t totals[MK_N_TERMS], common[MK_N_TERMS];
-    int varies[MK_N_TERMS];
-    for (int i = 0; i < MK_N_TERMS; i++) {
-        varies[i] = i == MK_NOISE || (differences >> 8 * i & 0xFF);
-        common[i] = varies[i] ? 0 : row[0] >> 8 * i & 0xFF;
-        if (varies[i] && i != MK_NOISE)
-            MK_EACH_LANE terms[i][l] = (int16_t)(row[l] >> 8 * i & 0xFF) & -counted[l];
-        totals[i] = varies[i] ? mk_dot(terms[i], counted) : common[i] * n_traces;
-        *sums++ += totals[i];
-    }
-    for (int i = 0; i < MK_N_TERMS; i++)
-        for (int j = i; j < MK_N_TERMS; j++)
+    terms->varies[i] = differences != 0;
+    terms->common[i] = differences ? 0 : row[0];
+    int16_t *__restrict lanes = terms->lanes[i];
+    if (differences)
+        MK_EACH_LANE lanes[l] = row[l] & -counted[l];
+}
+
+MK_INLINE void mk_add_products(int64_t *sums, const mk_terms *terms, int n_terms,
+                               const int16_t *counted, int n_traces)
+{
+    int64_t totals[MK_MOST_TERMS];
+    const int *varies = terms->varies, *common = terms->common;
+    for (int i = 0; i < n_terms; i++)
+        *sums++ += totals[i] = varies[i] ? mk_dot(terms->lanes[i], counted) : common[i] * n_traces;
+    for (int i = 0; i < n_terms; i++)
+        for (int j = i; j < n_terms; j++)
             *sums++ += !varies[i]   ? common[i] * totals[j]
                        : !varies[j] ? common[j] * totals[i]
-                                    : mk_dot(terms[i], terms[j]);
+                                    : mk_dot(terms->lanes[i], terms->lanes[j]);
+}
+
+/* Single precision is exact for whole weights, and twice as fast. */
+MK_INLINE void mk_weigh(double *__restrict samples, const mk_terms *terms, const mk_tally *t,
+                        const int16_t *counted, int32_t centre)
+{
+    const int n = t->n_components;
+    float level = (float)-centre, bits[MK_LANES];
+    for (int i = 0; i < n; i++)
+        level += (float)t->weights[i] * terms->common[i];
+    MK_EACH_LANE bits[l] = level * counted[l];
+    for (int i = 0; i < n; i++) {
+        const float weight = (float)t->weights[i];
+        if (terms->varies[i] && weight)
+            MK_EACH_LANE bits[l] += weight * terms->lanes[i][l];
+    }
+    MK_EACH_LANE samples[l] = bits[l] + t->weights[n] * terms->lanes[n][l];
 }
 
 MK_INLINE void mk_add_powers(double *powers, const double *samples, int n_powers)
@@ -102,22 +126,22 @@ MK_INLINE void mk_add_powers(double *powers, const double *samples, int n_powers
 
 MK_INLINE void mk_tally_on_any(const mk_tally *t)
 {
-    int16_t terms[MK_N_TERMS][MK_LANES], counted[MK_LANES], *noise = terms[MK_NOISE];
+    const int n = t->n_components, n_sums = (n + 1) * (n + 4) / 2;
+    mk_terms terms;
+    int16_t counted[MK_LANES], *noise = terms.lanes[n];
     double samples[MK_LANES];
     MK_EACH_LANE counted[l] = l < t->n_traces;
+    terms.varies[n] = 1, terms.common[n] = 0;
     for (int64_t i = 0; i < t->n_rows; i++) {
-        const uint32_t *row = t->tile + i * MK_LANES;
         int64_t cycle = t->first_cycle + i;
+        for (int c = 0; c < n; c++)
+            mk_read_component(&terms, c, t->tile + (i * n + c) * MK_LANES, counted);
         mk_draw_noise(noise, t->noise_key, cycle, t->quantiles);
         MK_EACH_LANE noise[l] &= -counted[l];
-        mk_add_products(t->sums + cycle * MK_N_SUMS, terms, counted, row, t->n_traces);
+        mk_add_products(t->sums + cycle * n_sums, &terms, n + 1, counted, t->n_traces);
         if (!t->n_powers)
             continue;
-        MK_EACH_LANE {
-            uint32_t bytes = row[l] & t->chosen, pairs = (bytes & 0xFF00FF) + (bytes >> 8 & 0xFF00FF);
-            int32_t bits = (int32_t)((pairs & 0xFFFF) + (pairs >> 16)) - t->centres[cycle];
-            samples[l] = (bits & -counted[l]) + t->noise_scale * noise[l];
-        }
+        mk_weigh(samples, &terms, t, counted, t->centres[cycle]);
         double *powers = t->powers + cycle * t->n_powers;
         if (t->n_powers == 4)
             mk_add_powers(powers, samples, 4);

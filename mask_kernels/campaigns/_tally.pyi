@@ -5,13 +5,12 @@ N_QUANTILES: int
 
 def add_tile(
     path: int,
-    tile: NDArray[np.uint32],
+    tile: NDArray[np.uint8],
     first_cycle: int,
     n_traces: int,
     noise_key: int,
     quantiles: NDArray[np.int16],
-    chosen: int,
-    noise_scale: float,
+    weights: NDArray[np.float64],
     centres: NDArray[np.int32],
     sums: NDArray[np.int64],
     powers: NDArray[np.float64],

@@ -1,21 +1,20 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
 """The loops of `_tally.h`. `_sums.py` makes the arrays."""
 
-from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 
 
 cdef extern from "_tally.h" nogil:
     enum: MK_N_QUANTILES
 
     ctypedef struct mk_tally:
-        const uint32_t *tile
+        const uint8_t *tile
         int64_t n_rows, first_cycle
-        int n_traces, n_powers
+        int n_components, n_traces, n_powers
         uint64_t noise_key
         const int16_t *quantiles
         int64_t *sums
-        uint32_t chosen
-        double noise_scale
+        const double *weights
         const int32_t *centres
         double *powers
 
@@ -27,16 +26,17 @@ N_QUANTILES = MK_N_QUANTILES
 
 def add_tile(
     int path,
-    const uint32_t[:, ::1] tile, int64_t first_cycle, int n_traces,
+    const uint8_t[:, :, ::1] tile, int64_t first_cycle, int n_traces,
     uint64_t noise_key, const int16_t[::1] quantiles,
-    uint32_t chosen, double noise_scale, const int32_t[::1] centres,
+    const double[::1] weights, const int32_t[::1] centres,
     int64_t[:, ::1] sums,      # in and out
     double[:, ::1] powers,     # in and out
 ):
     cdef mk_tally t
-    t.tile, t.n_rows, t.first_cycle, t.n_traces = &tile[0, 0], tile.shape[0], first_cycle, n_traces
+    t.tile, t.n_rows, t.n_components = &tile[0, 0, 0], tile.shape[0], tile.shape[1]
+    t.first_cycle, t.n_traces = first_cycle, n_traces
     t.noise_key, t.quantiles, t.sums = noise_key, &quantiles[0], &sums[0, 0]
-    t.chosen, t.noise_scale, t.centres = chosen, noise_scale, &centres[0]
+    t.weights, t.centres = &weights[0], &centres[0]
     t.n_powers, t.powers = powers.shape[1], &powers[0, 0]
     with nogil:
         mk_add_tile(path, &t)

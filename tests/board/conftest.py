@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from mask_kernels._emulation._model import LeakageModel
 from mask_kernels._resources import ROOT
 from mask_kernels.board import _board, _library
 from mask_kernels.board._models import SCOPES, USUAL_SCOPES
 from mask_kernels.board._virtual import VirtualWorld
-from mask_kernels.board._virtual.leakage import LeakageModel
 from mask_kernels.images._build import build_program
 from mask_kernels.images._ciphers import cipher_program
 from mask_kernels.images._targets import TARGETS

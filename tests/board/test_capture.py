@@ -10,8 +10,8 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import mask_kernels as mk
+from mask_kernels._emulation._model import LeakageModel
 from mask_kernels.board import _line
-from mask_kernels.board._virtual.leakage import LeakageModel
 
 KEY = bytes(range(16))
 WAIT = "for (volatile int i = 0; i < 3; i++) {}"

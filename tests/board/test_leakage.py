@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mask_kernels as mk
-from mask_kernels.board._virtual.leakage import NOISE_STD, SIGNAL_PER_BIT
+from mask_kernels._emulation._model import NOISE_STD, SIGNAL_PER_BIT
 from mask_kernels.gadgets.boolean import isw_multiply
 
 KEY = bytes(range(0x10, 0x20))

@@ -10,8 +10,8 @@ import pytest
 import zarr
 
 import mask_kernels as mk
+from mask_kernels._emulation._model import LeakageModel
 from mask_kernels.board import _tables
-from mask_kernels.board._virtual.leakage import LeakageModel
 
 OLD_CALL = {"window": "gadget", "samples_per_cycle": 1, "seed": 0}
 

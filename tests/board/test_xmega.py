@@ -12,12 +12,12 @@ import pytest
 import mask_kernels as mk
 from mask_kernels import avr
 from mask_kernels._emulation._emulator import Emulator
+from mask_kernels._emulation._model import LeakageModel
 from mask_kernels.board import _doctor, _library
 from mask_kernels.board._flashing import XMEGA_SIGNATURE
 from mask_kernels.board._models import SCOPES
 from mask_kernels.board._virtual.bench import Bench
 from mask_kernels.board._virtual.fpga import PIN_ROUTES, FPGADevice
-from mask_kernels.board._virtual.leakage import LeakageModel
 from mask_kernels.gadgets import inner_product
 from mask_kernels.images import build, write_template
 from mask_kernels.images._protocol import Firmware, frame_of

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import mask_kernels as mk
-from mask_kernels.board._virtual.leakage import NOISE_STD, SIGNAL_PER_BIT
+from mask_kernels._emulation._model import NOISE_STD, SIGNAL_PER_BIT
 
 
 @pytest.mark.parametrize("leakage", [None, ["value", "bus"]])

@@ -65,8 +65,8 @@ def test_the_hosts_precomputation_gives_the_chips_traces(image, each_vector_path
     runs, entry = [*emulated(setting, inputs, first_stream, 50_000)], entry_of(setting)
     assert entry.precomputed_address is not None
     tiles = Replay(setting, entry.shortened(), runs[0].addresses).tiles(inputs, first_stream)
-    replayed = np.vstack([tile[:, :2].copy() for tile in tiles])
-    np.testing.assert_array_equal(replayed, np.column_stack([run.leakage for run in runs]))
+    replayed = np.vstack([tile[..., :2].copy() for tile in tiles])
+    np.testing.assert_array_equal(replayed, np.dstack([run.leakage for run in runs]))
 
 
 def largest_t(image, n_traces, **options):

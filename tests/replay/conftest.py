@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from mask_kernels._emulation._components import COMPONENTS
 from mask_kernels._emulation.replay._reference import Setting, emulated, entry_of
 from mask_kernels._emulation.replay._replay import Replay
 
@@ -9,17 +10,18 @@ from mask_kernels._emulation.replay._replay import Replay
 def check_against_unicorn():
     """Call it with an image and inputs: every component of every cycle must be Unicorn's."""
 
-    def check(image, inputs, window="gadget", masks="seeded", lanes=None):
-        setting = Setting(image, window, masks, bytes(range(image._key_bytes)), bytes(range(32)))
+    def check(image, inputs, window="gadget", masks="seeded", lanes=None, components=COMPONENTS):
+        key = bytes(range(image._key_bytes))
+        setting = Setting(image, window, masks, key, bytes(range(32)), components)
         # Streams that carry into their upper word.
         first_stream, lanes = 2**32 - 2, lanes or len(inputs)
         runs = list(emulated(setting, inputs[:lanes], first_stream, 500_000))
         replay = Replay(setting, entry_of(setting).shortened(), runs[0].addresses)
-        tiles = [tile[:, :lanes].copy() for tile in replay.tiles(inputs, first_stream)]
-        replayed, expected = np.vstack(tiles), np.column_stack([run.leakage for run in runs])
+        tiles = [tile[..., :lanes].copy() for tile in replay.tiles(inputs, first_stream)]
+        replayed, expected = np.vstack(tiles), np.dstack([run.leakage for run in runs])
         assert replayed.shape == expected.shape
-        wrong = runs[0].addresses[(replayed != expected).any(axis=1)]
-        assert [replay._decoded(address).text for address in wrong[:3].tolist()] == []
+        wrong = runs[0].addresses[(replayed != expected).any(axis=(1, 2))]
+        assert [replay._code.at(address).text for address in wrong[:3].tolist()] == []
         return replayed
 
     return check

@@ -73,4 +73,4 @@ def test_no_lane_is_lost_to_rejection_sampling_before_the_window(check_against_u
     encoding = mk.Multiplicative(n_shares=4, field=4)
     image = build(mk.Circuit.record(square, inputs=1, encoding=encoding), "stm32f3")
     leakage = check_against_unicorn(image, inputs_of(image) | 1)
-    assert np.unique(leakage, axis=1).shape[1] > 10
+    assert np.unique(leakage, axis=2).shape[2] > 10

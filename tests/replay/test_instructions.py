@@ -185,7 +185,7 @@ def image_of(folder, seed, target):
 @pytest.mark.parametrize(("seed", "target"), [*enumerate(["stm32f3"] * 3 + ["stm32f0"])])
 def test_random_sequences(tmp_path, check_against_unicorn, seed, target):
     leakage = check_against_unicorn(image_of(tmp_path, seed, target), awkward_inputs(seed, 24))
-    assert (leakage != leakage[:, :1]).any(axis=1).mean() > 0.3
+    assert (leakage != leakage[..., :1]).any(axis=(1, 2)).mean() > 0.3
 
 
 def test_all_lanes_on_each_vector_path(tmp_path, check_against_unicorn, each_vector_path):

@@ -27,6 +27,12 @@ typedef struct {
     int loaded, overlaps;
 } mk_instruction;
 
+/* The leakage of the instruction under way. A row of the tile is written once a vector needs it. */
+typedef struct {
+    uint8_t common[MK_MOST_CYCLES][MK_MOST_COMPONENTS];
+    uint16_t written[MK_MOST_CYCLES];
+} mk_pending;
+
 typedef struct {
     const uint8_t *flash;
     uint32_t flash_start, flash_bytes, ram_start, ram_bytes, entry;
@@ -46,8 +52,10 @@ typedef struct {
     /* All ones for the lanes of this pass, and for those that wait for a later one. */
     uint32_t active[MK_LANES], waiting[MK_LANES];
 
-    uint32_t *tile; /* a row for each cycle; byte c of a lane counts the bits of component c */
+    uint8_t *tile; /* the bits that switch, by cycle, component and lane */
+    int n_components;
     int64_t tile_rows, n_rows;
+    mk_pending pending; /* all zeros between instructions */
 } mk_machine;
 
 static void mk_copy_cells(mk_machine *m, mk_value *to, const mk_value *from)
@@ -68,6 +76,7 @@ static void mk_start_pass(mk_machine *m)
 static void mk_start(mk_machine *m)
 {
     memset(m->waiting, 0xFF, sizeof m->waiting);
+    memset(&m->pending, 0, sizeof m->pending);
     m->is_in_window = m->loaded = 0;
     m->is_first_pass = 1;
     m->cycle = 0;
@@ -227,11 +236,6 @@ MK_INLINE int mk_store(mk_machine *m, mk_value address, mk_value data, int n_byt
     return 1;
 }
 
-/* The leakage of the instruction under way. A row of the tile is written once a vector needs it. */
-typedef struct {
-    uint32_t common[MK_MOST_CYCLES], written;
-} mk_pending;
-
 #if MK_X86_VECTORS
 #define MK_TARGET_POPCOUNT \
     __attribute__((target("avx512vpopcntdq,avx512bw,avx512dq,avx512vl,avx2,fma,bmi,bmi2,popcnt")))
@@ -241,20 +245,26 @@ typedef struct {
 #include <immintrin.h>
 
 /* The loops of mk_leak for AVX2, which counts bits fastest by looking up each nibble. */
-MK_TARGET_AVX2 static inline void mk_leak_by_nibbles(uint32_t *row, uint32_t kept, int shift,
-                                                     const uint32_t *xs, const uint32_t *ys,
-                                                     uint32_t word)
+MK_TARGET_AVX2 static inline void mk_leak_by_nibbles(uint8_t *row, uint8_t kept, const uint32_t *xs,
+                                                     const uint32_t *ys, uint32_t word)
 {
     const __m128i weights = _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4);
     const __m256i table = _mm256_broadcastsi128_si256(weights), low = _mm256_set1_epi8(0x0F);
-    for (int l = 0; l < MK_LANES; l += 8) {
-        __m256i *cell = (__m256i *)(row + l), x = _mm256_loadu_si256((const __m256i *)(xs + l));
-        x ^= ys ? _mm256_loadu_si256((const __m256i *)(ys + l)) : _mm256_set1_epi32((int)word);
-        x = _mm256_add_epi8(_mm256_shuffle_epi8(table, x & low),
-                            _mm256_shuffle_epi8(table, _mm256_srli_epi16(x, 4) & low));
-        x = _mm256_madd_epi16(_mm256_maddubs_epi16(x, _mm256_set1_epi8(1)), _mm256_set1_epi16(1));
-        x = _mm256_sllv_epi32(x, _mm256_set1_epi32(shift));
-        _mm256_storeu_si256(cell, kept ? _mm256_add_epi32(_mm256_loadu_si256(cell), x) : x);
+    const __m256i ones = _mm256_set1_epi8(1), in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    for (int l = 0; l < MK_LANES; l += 32) {
+        __m256i halves[4], *cell = (__m256i *)(row + l);
+        for (int k = 0; k < 4; k++) {
+            __m256i x = _mm256_loadu_si256((const __m256i *)(xs + l) + k);
+            x ^= ys ? _mm256_loadu_si256((const __m256i *)(ys + l) + k) : _mm256_set1_epi32((int)word);
+            x = _mm256_add_epi8(_mm256_shuffle_epi8(table, x & low),
+                                _mm256_shuffle_epi8(table, _mm256_srli_epi16(x, 4) & low));
+            halves[k] = _mm256_maddubs_epi16(x, ones);
+        }
+        __m256i x = _mm256_packus_epi16(
+            _mm256_maddubs_epi16(_mm256_packus_epi16(halves[0], halves[1]), ones),
+            _mm256_maddubs_epi16(_mm256_packus_epi16(halves[2], halves[3]), ones));
+        x = _mm256_permutevar8x32_epi32(x, in_order);
+        _mm256_storeu_si256(cell, kept ? _mm256_add_epi8(_mm256_loadu_si256(cell), x) : x);
     }
 }
 #else
@@ -263,40 +273,44 @@ MK_TARGET_AVX2 static inline void mk_leak_by_nibbles(uint32_t *row, uint32_t kep
 #define MK_WEIGHT(x) mk_weight(x)
 #endif
 
-MK_INLINE void mk_leak(mk_machine *m, mk_pending *pending, int cycle, int shift, mk_value x,
-                       mk_value y, int path)
+MK_INLINE void mk_leak(mk_machine *m, int cycle, int component, mk_value x, mk_value y, int path)
 {
     if (x.vector == y.vector) {
-        pending->common[cycle] += MK_WEIGHT(x.word ^ y.word) << shift;
+        m->pending.common[cycle][component] += MK_WEIGHT(x.word ^ y.word);
         return;
     }
-    uint32_t *__restrict row = m->tile + (m->n_rows + cycle) * MK_LANES;
+    uint8_t *__restrict row = m->tile + ((m->n_rows + cycle) * m->n_components + component) * MK_LANES;
     const uint32_t *xs = (x.vector ? x : y).vector->lane, word = x.word | y.word;
+    const uint32_t *ys = x.vector && y.vector ? y.vector->lane : NULL;
     /* Clearing a new row first would become a string instruction, which is slow to start. */
-    const uint32_t kept = -(pending->written >> cycle & 1);
-    pending->written |= 1u << cycle;
+    const uint8_t kept = -(m->pending.written[cycle] >> component & 1);
+    m->pending.written[cycle] |= 1u << component;
 #if MK_X86_VECTORS
     if (path == MK_AVX2) {
-        mk_leak_by_nibbles(row, kept, shift, xs, x.vector && y.vector ? y.vector->lane : NULL, word);
+        mk_leak_by_nibbles(row, kept, xs, ys, word);
         return;
     }
 #endif
-    if (x.vector && y.vector)
-        MK_EACH_LANE row[l] = (row[l] & kept) + (MK_WEIGHT(xs[l] ^ y.vector->lane[l]) << shift);
+    if (ys)
+        MK_EACH_LANE row[l] = (row[l] & kept) + MK_WEIGHT(xs[l] ^ ys[l]);
     else
-        MK_EACH_LANE row[l] = (row[l] & kept) + (MK_WEIGHT(xs[l] ^ word) << shift);
+        MK_EACH_LANE row[l] = (row[l] & kept) + MK_WEIGHT(xs[l] ^ word);
 }
 
-MK_INLINE int mk_retire(mk_machine *m, const mk_pending *pending, int n_cycles)
+MK_INLINE int mk_retire(mk_machine *m, int n_cycles)
 {
+    const int n_components = m->n_components;
     for (int k = 0; k < n_cycles; k++) {
         if (m->cycle == m->n_cycles || m->path[m->cycle++] != m->pc)
             return MK_PARTED;
-        uint32_t *row = m->tile + m->n_rows++ * MK_LANES, common = pending->common[k];
-        if (!(pending->written >> k & 1))
-            MK_EACH_LANE row[l] = common;
-        else if (common)
-            MK_EACH_LANE row[l] += common;
+        uint8_t *__restrict row = m->tile + m->n_rows++ * n_components * MK_LANES;
+        for (int c = 0; c < n_components; c++, row += MK_LANES) {
+            const uint8_t common = m->pending.common[k][c], kept = -(m->pending.written[k] >> c & 1);
+            if (common || !kept)
+                MK_EACH_LANE row[l] = (row[l] & kept) + common;
+        }
+        memset(m->pending.common[k], 0, sizeof m->pending.common[k]);
+        m->pending.written[k] = 0;
     }
     return MK_GOES_ON;
 }
@@ -316,9 +330,6 @@ MK_INLINE int mk_execute(mk_machine *m, const mk_instruction *instruction, int p
     int n_cycles = instruction->cycles - ((m->loaded & instruction->overlaps) != 0);
     int loaded = instruction->loaded, raises_trigger = 0;
     uint32_t following = m->pc + instruction->size, landed = following, room[MK_LANES], holds;
-    mk_pending pending;
-    if (m->is_in_window)
-        memset(&pending, 0, sizeof pending);
 
     const mk_step *step = m->is_in_window ? instruction->leaking : instruction->quiet;
     for (; step->op != MK_END; step++) {
@@ -334,9 +345,10 @@ MK_INLINE int mk_execute(mk_machine *m, const mk_instruction *instruction, int p
         } else if (step->op == MK_COPY) {
             mk_assign(&m->pool, &m->cells[step->to], x);
         } else if (step->op == MK_LEAK) {
-            /* `to` is 4 cycle + component, and a negative cycle counts from the end. */
-            int cycle = (int)(step->to >> 2) + (step->to < 0 ? n_cycles : 0);
-            mk_leak(m, &pending, cycle, 8 * (int)(step->to & 3), x, y, path);
+            /* `to` has the cycle above the component. A negative cycle counts from the end. */
+            int component = (int)(step->to & (MK_MOST_COMPONENTS - 1));
+            int cycle = (int)(step->to - component) / MK_MOST_COMPONENTS;
+            mk_leak(m, cycle + (cycle < 0 ? n_cycles : 0), component, x, y, path);
         } else if (step->op == MK_LOAD) {
             if (!mk_load(m, &m->cells[step->to], x, (int)y.word))
                 return MK_STRAY_ACCESS;
@@ -355,7 +367,7 @@ MK_INLINE int mk_execute(mk_machine *m, const mk_instruction *instruction, int p
 
     if (m->is_in_window) {
         n_cycles += landed != following ? instruction->refill_cycles : 0;
-        if (mk_retire(m, &pending, n_cycles) != MK_GOES_ON)
+        if (mk_retire(m, n_cycles) != MK_GOES_ON)
             return MK_PARTED;
         if (m->cycle < m->n_cycles && m->path[m->cycle] != landed)
             return MK_PARTED;

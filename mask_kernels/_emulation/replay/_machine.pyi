@@ -21,7 +21,7 @@ class Machine:
         entry: int,
         generator: int,
         path: NDArray[np.uint32],
-        tile: NDArray[np.uint32],
+        tile: NDArray[np.uint8],
     ) -> None: ...
     def define(
         self,

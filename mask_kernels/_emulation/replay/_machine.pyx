@@ -34,7 +34,8 @@ cdef extern from "_machine.h" nogil:
         mk_value *gathered
         size_t n_cells
         uint32_t *active
-        uint32_t *tile
+        uint8_t *tile
+        int n_components
 
     mk_value mk_uniform(uint32_t word)
     mk_value mk_fresh(mk_pool *pool)
@@ -60,7 +61,7 @@ cdef class Machine:
         const uint32_t[::1] ram, uint32_t ram_start,
         const uint32_t[::1] registers, uint32_t entry, uint32_t generator,
         const uint32_t[::1] path,
-        uint32_t[:, ::1] tile,
+        uint8_t[:, :, ::1] tile,
     ):
         cdef mk_machine *m = &self.m
         cdef Py_ssize_t i
@@ -69,7 +70,7 @@ cdef class Machine:
         m.ram_start, m.ram_bytes = ram_start, 4 * ram.shape[0]
         m.entry, m.generator = entry, generator
         m.path, m.n_cycles = &path[0], path.shape[0]
-        m.tile, m.tile_rows = &tile[0, 0], tile.shape[0]
+        m.tile, m.tile_rows, m.n_components = &tile[0, 0, 0], tile.shape[0], tile.shape[1]
         m.n_cells = MK_N_SLOTS + ram.shape[0]
         m.instructions = <mk_instruction *>calloc(flash.shape[0] // 2, sizeof(mk_instruction))
         m.initial = <mk_value *>calloc(3 * m.n_cells, sizeof(mk_value))

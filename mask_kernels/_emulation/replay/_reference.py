@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...images import Image
 from ...images._linking import _GENERATOR_BLOCK_BYTES
 from ...images._targets import RAM_START
-from .._chip import COMPONENTS
+from .._components import COMPONENTS, Component
 from .._emulator import Emulator
 from ._precomputation import host_can_precompute
 
@@ -29,13 +29,14 @@ class Setting:
     masks: str
     key: bytes
     seed: bytes
+    components: tuple[Component, ...] = COMPONENTS
 
 
 class Run(NamedTuple):
-    """For each cycle of one window, the instruction, and a word whose bytes are the components."""
+    """For each cycle of one window, the instruction, and the bits of each component."""
 
     addresses: NDArray[np.uint32]
-    leakage: NDArray[np.uint32]
+    leakage: NDArray[np.uint8]
     n_instructions: int
     output: bytes
 
@@ -61,14 +62,8 @@ class Entry(NamedTuple):
         return self._replace(ram=self.ram[: self.words_needed])
 
 
-def unpacked(leakage: NDArray[np.uint32]) -> NDArray[np.uint8]:
-    """Words of leakage, with a last axis for the components."""
-    as_bytes = np.ascontiguousarray(leakage, "<u4").view(np.uint8)
-    return as_bytes.reshape(*leakage.shape, len(COMPONENTS))
-
-
 def _emulator(setting: Setting, most_cycles: int, first_stream: int) -> Emulator:
-    emulator = Emulator(setting.image, most_cycles)
+    emulator = Emulator(setting.image, most_cycles, components=setting.components)
     emulator.firmware.configure(setting.window, setting.masks)
     emulator.firmware.seed(setting.seed, first_stream)
     if setting.key:
@@ -84,8 +79,8 @@ def emulated(
     for row in inputs:
         output = emulator.firmware.run(row.tobytes())
         recording = emulator.recording
-        leakage = recording.components.view("<u4")[:, 0]
-        yield Run(recording.addresses.copy(), leakage.copy(), emulator.window_instructions, output)
+        addresses, leakage = recording.addresses.copy(), recording.components.copy()
+        yield Run(addresses, leakage, emulator.window_instructions, output)
 
 
 def entry_of(setting: Setting, *, skips_precomputation: bool = True) -> Entry:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._runtime import vector_path
 from ...images._targets import RAM_START, TARGETS
-from .._decode import ChipFault, Instruction, code_of
+from .._decode import ChipFault, code_of
 from ._leaks import definition
 from ._machine import LANES, Machine
 from ._precomputation import HostPrecomputation
@@ -36,21 +37,16 @@ class Obstacle(Exception):
 
 
 class Replay:
-    """For one thread at a time. `path` has the address of each cycle of the window.
+    """For one thread at a time. `path` has the address of each cycle of the window."""
 
-    With `n_latches=1` the pipeline leaks its first operand alone, which tells the two apart.
-    """
-
-    def __init__(
-        self, setting: Setting, entry: Entry, path: NDArray[np.uint32], n_latches: int = 2
-    ) -> None:
+    def __init__(self, setting: Setting, entry: Entry, path: NDArray[np.uint32]) -> None:
         image, target = setting.image, TARGETS[setting.image.target]
         flash = image._flash
         self._entry, self._most_instructions = entry, image._most_cycles
         self._code = code_of(target, flash)
-        room = np.empty((_TILE_CYCLES + 1) * LANES, np.uint32)
-        on_a_cache_line = room[-room.ctypes.data % 64 // room.itemsize :]
-        self._tile = on_a_cache_line[: _TILE_CYCLES * LANES].reshape(-1, LANES)
+        shape = (_TILE_CYCLES, len(setting.components), LANES)
+        room = np.empty(prod(shape) + 64, np.uint8)
+        self._tile = room[-room.ctypes.data % 64 :][: prod(shape)].reshape(shape)
         self._machine = Machine(
             flash.ljust(target.flash_bytes, b"\xff"),
             target.flash_start,
@@ -63,14 +59,13 @@ class Replay:
             self._tile,
         )
         self._conditions: dict[int, str] = {}
-        self._n_latches = n_latches
         self._setting = setting
 
-    def tiles(self, inputs: NDArray[np.uint8], first_stream: int) -> Iterator[NDArray[np.uint32]]:
-        """The leakage of up to `LANES` runs, with a row for each cycle and a column for each run.
+    def tiles(self, inputs: NDArray[np.uint8], first_stream: int) -> Iterator[NDArray[np.uint8]]:
+        """The leakage of up to `LANES` runs: by cycle, by component and by run.
 
-        The words are those of `Run.leakage`. A tile is valid until the next one. During long work
-        before the window some are empty, which lets the caller stop. Raises `Obstacle`.
+        A tile is valid until the next one. During long work before the window some are empty,
+        which lets the caller stop. Raises `Obstacle`.
         """
         machine, path = self._machine, vector_path()
         streams = np.arange(len(inputs), dtype="<u8") + np.uint64(first_stream)
@@ -94,20 +89,15 @@ class Replay:
                 raise Obstacle(ENDLESS, machine.address)
             yield self._tile[:n_cycles]
 
-    def _decoded(self, address: int) -> Instruction:
-        if address not in self._code.instructions:
-            self._code.decode(address)
-        return self._code.instructions[address]
-
     def _define(self, address: int) -> None:
         try:
-            instruction = self._decoded(address)
+            instruction = self._code.at(address)
             if instruction.it_bytes:
                 following = address + instruction.size
                 for condition in conditions_of(instruction):
                     self._conditions[following] = condition
-                    following += self._decoded(following).size
+                    following += self._code.at(following).size
             condition = self._conditions.get(address, "")
-            self._machine.define(*definition(instruction, condition, self._n_latches))
+            self._machine.define(*definition(instruction, condition, self._setting.components))
         except (ChipFault, Lacking):
             raise Obstacle(LACKING, address) from None

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._components import MAX_HIDDEN
+from .._instruction import ONES
 from ._machine import N_SLOTS
-
-ONES = 0xFFFF_FFFF
 
 # Slots 0 to 14 are the registers. Flags are set far more often than read, so their slots hold what
 # they follow from: RESULT for N and Z, and the terms and total of a sum for V. CARRY holds 0 or 1.
-# The next three are the state of the leakage model.
-RESULT, CARRY, AUGEND, ADDEND, TOTAL, LATCH_A, LATCH_B, BUS, _FIRST_TEMPORARY = range(15, 24)
+RESULT, CARRY, AUGEND, ADDEND, TOTAL, FIRST_HIDDEN = range(15, 21)
+_FIRST_TEMPORARY = FIRST_HIDDEN + MAX_HIDDEN
 
 
 class Op(IntEnum):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from .._decode import LR, PC, SP, Instruction
-from ._steps import ADDEND, AUGEND, CARRY, ONES, RESULT, TOTAL, Op, Steps, Word
+from .._instruction import LR, ONES, PC, SP, Instruction
+from ._steps import ADDEND, AUGEND, CARRY, RESULT, TOTAL, Op, Steps, Word
 
 _REGISTERS = {f"r{number}": number for number in range(16)} | {"sp": SP, "lr": LR, "pc": PC}
 # Each condition is followed by its opposite.

@@ -12,7 +12,7 @@
 
 #include "_cpu.h"
 
-enum { MK_LANES = 256, MK_CACHE_LINE = 64 };
+enum { MK_LANES = 256, MK_CACHE_LINE = 64, MK_MOST_COMPONENTS = 16 };
 
 #define MK_EACH_LANE for (int l = 0; l < MK_LANES; l++)
 

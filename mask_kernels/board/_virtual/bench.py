@@ -1,22 +1,26 @@
 """Everything beyond a scope's connectors: the target, its pins, and the signal that it gives."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._emulation._chip import Chip
 from ..._emulation._interrupts import checkpoint
+from ..._emulation._model import NOISE_STD, SIGNAL_PER_BIT, LeakageModel
 from ..._emulation._peripherals import LineFormat, Wiring
 from ...images._targets import Target
+from .._models import DEFAULT_GAIN_DB
 from .bootloaders import Flash, Reading, SamBa, stm32_bootloader
-from .leakage import LeakageModel
 
 SERIAL_BUFFER_BYTES = 200
 # A poll over the USB lets a busy target run this long, and an idle one wait this long.
 _BUSY_POLL_SECONDS = 0.04
 _IDLE_POLL_SECONDS = 0.002
 _ERASE_PIN_SECONDS = 0.22
+# A scope's input is AC-coupled. A fixed level stands in for that, and mixes no samples.
+_RESTING_BITS_PER_COMPONENT = 6
 
 
 @dataclass
@@ -39,6 +43,18 @@ class Acquisition:
     def n_cycles(self) -> int:
         """How many of the target's cycles the samples reach into."""
         return int(self.n_samples / self.samples_per_cycle) + 1
+
+    def codes(
+        self, bits: NDArray[np.floating[Any]], model: LeakageModel, rng: np.random.Generator
+    ) -> NDArray[np.uint16]:
+        """What the converter makes of a number of bits for each cycle."""
+        cycles = (np.arange(self.n_samples) / self.samples_per_cycle).astype(np.intp)
+        resting = _RESTING_BITS_PER_COMPONENT * sum(model.weights)
+        level = np.float32(SIGNAL_PER_BIT) * (bits[cycles] - np.float32(resting))
+        level += np.float32(model.noise * NOISE_STD) * rng.standard_normal(len(level), np.float32)
+        n_codes, amplification = 1 << self.adc_bits, 10 ** ((self.gain_db - DEFAULT_GAIN_DB) / 20)
+        codes = np.rint(level * np.float32(amplification * n_codes)) + n_codes // 2
+        return codes.clip(0, n_codes - 1).astype(np.uint16)
 
 
 class Bench:
@@ -122,14 +138,11 @@ class Bench:
 
     def codes(self, acquisition: Acquisition) -> NDArray[np.uint16]:
         """The trace. Where the target did nothing, or was not seen, it is noise alone."""
-        bits = np.zeros(acquisition.n_cycles, np.int16)
+        bits = np.zeros(acquisition.n_cycles, np.float32)
         if self._has_triggered and self.chip:
             recorded = self._leakage.bits(self.chip.recording.components)[: len(bits)]
             bits[: len(recorded)] = recorded
-        cycles = (np.arange(acquisition.n_samples) / acquisition.samples_per_cycle).astype(np.intp)
-        return self._leakage.codes(
-            bits[cycles], acquisition.gain_db, acquisition.adc_bits, self.wiring.entropy
-        )
+        return acquisition.codes(bits, self._leakage, self.wiring.entropy)
 
     def diagnosis(self) -> str:
         """What a debugger on the target would show, if something is wrong."""
@@ -146,7 +159,7 @@ class Bench:
         elif not target.bootloader_ids and not flash.is_bootable:
             self._bootloader = SamBa(flash, target.ram_bytes, self._reply).serve()
         elif flash.written:
-            self.chip = Chip(target, bytes(flash.written), self.wiring)
+            self.chip = Chip(target, bytes(flash.written), self.wiring, self._leakage.components)
         if self._bootloader:
             next(self._bootloader)
 

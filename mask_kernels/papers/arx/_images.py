@@ -19,8 +19,8 @@ _HARNESS = ("window_", "hal_", "run", "main", "answer", "chacha_mark")
 def costs(name: str) -> dict[str, Any]:
     """Of one block on the Cortex-M4, from its shared state to the shares of its key stream."""
     elffile = import_board_module("elftools.elf.elffile", "Measuring firmware")
-    from ..._emulation._decode import SP
     from ..._emulation._emulator import Emulator, profile
+    from ..._emulation._instruction import SP
     from ...images import build
     from ...images._targets import RAM_START
 
