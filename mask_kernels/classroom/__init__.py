@@ -1,5 +1,8 @@
-"""The labs: their traces, checks and challenges, and what `maskbook course` does with them."""
+"""The labs: what a student's notebook talks to, and what a lab is written with.
 
-from ._lab import Lab
+Names are imported when first used, since marking starts a process for each notebook.
+"""
 
-__all__ = ["Lab"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,128 +1,238 @@
-"""A student's code, run by nbgrader in a kernel of its own, and then the master's checks."""
+"""The checks run here, and a student's code in a process of its own, which they only question."""
 
-import logging
-import os
-import subprocess
-import tempfile
+import json
+import pickle
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
-import nbformat
+import numpy as np
 import psutil
-from nbclient.exceptions import CellTimeoutError, DeadKernelError
-from nbgrader.preprocessors import Execute
-from nbgrader.utils import determine_grade, is_grade
 
-from ._course import MASTERS
-from ._lab import MARKING
-from ._notebooks import solution
-from ._plan import Plan
+from ._function import Function, Request
+from ._hints import Mistake, unreadable
+from ._plain import MAX_BYTES, from_plain
+from ._plan import Plan, fault_in
+from ._sandbox import Runner
+from ._worker import Lent
 
 MAX_MEMORY_GB = 4
-CELL_LIMITS_IN_A_NOTEBOOK = 4
+MAX_PROCESSES = 64
+#: A notebook is stopped at most this often, and has this many times the time of one step.
+MOST_STOPS = 8
+# Her own calls of a check count too, but a guess must not get many tries.
+_TRIES_ON_THE_WAY = 2
+_LONGEST_HINT = 2000
 _WATCH_SECONDS = 0.1
-_LOG = logging.Logger(__name__, logging.CRITICAL)
 
 
 @dataclass
 class Outcome:
-    """The marks of each check, and what went wrong beyond a wrong answer."""
+    """The hint of each check, empty if it passed; what had to be stopped; and checks that broke."""
 
-    marks: dict[str, int]
+    hints: dict[str, str] = field(default_factory=dict)
     troubles: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
 
 
-class _Quiet(Execute):  # type: ignore[misc]
-    def output(self, outs: Any, msg: Any, *rest: Any) -> Any:
-        """Only errors are kept: nbgrader takes a warning for one, and prints can have no end."""
-        return super().output(outs, msg, *rest) if msg["msg_type"] == "error" else None
+class _Stopped(BaseException):
+    """The process is gone, for the reason given. No check may catch this."""
 
 
-def autograde(code: list[str], plan: Plan, seconds_a_cell: int) -> Outcome:
-    """Run the cells of `code`, and the lab's checks after them, in an empty folder."""
-    opening = f"from mask_kernels.classroom import Lab\nlab = Lab({plan.number})"
-    checks = deepcopy(_check_cells(plan.page))
-    # The student's own calls of the checks would only take time.
-    hers = [source for source in code if source not in {check.source for check in checks}]
-    sources = [f"%xmode Minimal\n{opening}", *hers, opening]
-    cells = [*map(nbformat.v4.new_code_cell, sources), *checks]
-    runner = _Quiet(kernel_name="python3", log=_LOG, iopub_timeout=seconds_a_cell)
-    runner.nb = nbformat.v4.new_notebook(cells=cells)  # type: ignore[no-untyped-call]
-    outcome = Outcome(dict.fromkeys(plan.checks, 0))
+def autograde(cells: list[str], plan: Plan, runner: Runner, seconds: int) -> Outcome:
+    """Run the cells, and judge each function where she checks it and, failing that, at the end.
 
-    with _kernel(runner):
-        runner.timeout = None
-        if errors := runner.execute_cell(cells[0], 0).outputs:
-            raise OSError(f"Jupyter's kernel python3 cannot open the labs: {errors[0].evalue}")
-        runner.timeout = seconds_a_cell
-        seconds = CELL_LIMITS_IN_A_NOTEBOOK * seconds_a_cell
-        with _watched(runner.km.provisioner.pid, seconds, outcome.troubles.append):
-            try:
-                for index, cell in enumerate(cells[1:], 1):
-                    runner.execute_cell(cell, index)
-                    if any(error.ename == "CellTimeoutError" for error in cell.outputs):
-                        outcome.troubles.append(f"a cell was stopped after {seconds_a_cell} s")
-                    if is_grade(cell):
-                        name = cell.metadata.nbgrader.grade_id
-                        outcome.marks[name] = int(determine_grade(cell)[0])
-            except CellTimeoutError:
-                outcome.troubles.append(f"a cell was still running after {seconds_a_cell} s")
-            except DeadKernelError:
-                outcome.troubles.append("the kernel died")
-    return outcome
-
-
-@cache
-def _check_cells(page: str) -> list[Any]:
-    return [cell for cell in solution(MASTERS / f"{page}.md").cells if is_grade(cell)]
-
-
-@contextmanager
-def _kernel(runner: Any) -> Iterator[None]:
-    runner.shutdown_kernel = "immediate"
-    silent = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        runner.setup_kernel(cwd=folder, env=os.environ | {MARKING: "1"}, **silent),
-    ):
-        yield
-
-
-@contextmanager
-def _watched(pid: int, seconds: float, report: Callable[[str], None]) -> Iterator[None]:
-    """End the kernel and its children if they outlast `seconds` or outgrow the memory allowed.
-
-    nbgrader only interrupts a cell, and code can be deaf to that.
+    What hangs or kills the process is left out, and the notebook runs again without it.
     """
-    kernel, is_over, due = psutil.Process(pid), threading.Event(), time.monotonic() + seconds
-    family = {kernel}
+    judge = _Judge(cells, plan, seconds)
+    for _ in range(MOST_STOPS):
+        with _started(runner) as worker:
+            try:
+                judge.work_through(worker)
+                break
+            except _Stopped as reason:
+                judge.leave_out(str(reason))
+        if time.monotonic() > judge.due:
+            break
+    hints = judge.outcome.hints
+    judge.outcome.hints = {n: hints.get(n, "Marking did not get this far.") for n in plan.checks}
+    return judge.outcome
 
-    def watch() -> None:
-        while not is_over.wait(_WATCH_SECONDS):
-            n_bytes = 0
+
+class _Judge:
+    """What is known of one notebook, across the restarts of its process."""
+
+    def __init__(self, cells: list[str], plan: Plan, seconds: int) -> None:
+        self.outcome, self.due = Outcome(), time.monotonic() + MOST_STOPS * seconds
+        self._cells, self._plan, self._seconds = cells, plan, seconds
+        self._left_out: set[int] = set()
+        self._done: set[tuple[int | None, str]] = set()
+        self._tries: Counter[str] = Counter()
+        # The statement that is running, or the name of the check, and how to speak of it.
+        self._step: tuple[int | str | None, str] = (None, "")
+
+    def work_through(self, worker: "_Worker") -> None:
+        self._begin(worker, None, "the notebook")
+        loaded = worker.ask("load", self._cells)
+        for number, place in enumerate(loaded["places"]):
+            if number not in self._left_out and self._open():
+                self._begin(worker, number, place)
+                for name in worker.ask("run", number).get("offered", ()):
+                    is_due = name in self._open() and (number, name) not in self._done
+                    if is_due and self._tries[name] < _TRIES_ON_THE_WAY:
+                        self._tries[name] += 1
+                        self._done.add((number, name))
+                        self._judge(worker, name)
+        for name in self._open():
+            if (None, name) in self._done:
+                continue
+            self._done.add((None, name))
+            self._begin(worker, name, name)
+            if worker.ask("find", name).get("found"):
+                self._judge(worker, name)
+            else:
+                unread = "".join(f" Code cell {n} is not Python." for n in loaded["unread"][:3])
+                self.outcome.hints.setdefault(name, f"There is no function `{name}`.{unread}")
+
+    def leave_out(self, reason: str) -> None:
+        step, label = self._step
+        self.outcome.troubles.append(f"{label} {reason}")
+        if isinstance(step, int):
+            self._left_out.add(step)
+        elif step is None:
+            self.due = 0
+        else:
+            self.outcome.hints[step] = f"It {reason}."
+            self._done.add((None, step))
+
+    def _open(self) -> list[str]:
+        return [name for name in self._plan.checks if self.outcome.hints.get(name) != ""]
+
+    def _begin(self, worker: "_Worker", step: int | str | None, label: str) -> None:
+        if time.monotonic() > self.due:
+            self._step = (None, "the notebook")
+            raise _Stopped(f"was still running after {MOST_STOPS * self._seconds} s")
+        self._step = (step, label)
+        worker.allow(self._seconds)
+
+    def _judge(self, worker: "_Worker", name: str) -> None:
+        self._begin(worker, name, name)
+        function, hint = Function(name, lambda request: worker.call(name, request)), ""
+        try:
+            self._plan.checks[name](function, np.random.default_rng())
+        except AssertionError as mistake:
+            hint = str(mistake) or "The result is not the right one."
+        except Exception as error:
+            hint = str(unreadable(name, error))
+            self.outcome.faults.append(fault_in(self._plan.file, error)[:_LONGEST_HINT])
+        self.outcome.hints[name] = hint[:_LONGEST_HINT]
+
+
+class _Worker:
+    """Our end of the pipes to `_worker`, and the watch on what it takes."""
+
+    def __init__(self, process: Any) -> None:
+        self._process = process
+        self._allowed = self._left = float("inf")
+        self._is_waiting = False
+        self._reason = ""
+
+    def allow(self, seconds: int) -> None:
+        """The time for all the replies from now on. What a check takes itself is not counted."""
+        self._allowed = self._left = seconds
+
+    def ask(self, *order: Any) -> dict[str, Any]:
+        message = pickle.dumps(order) if order else b""
+        self._is_waiting = True
+        try:
+            self._process.stdin.write(message)
+            self._process.stdin.flush()
+            reply = json.loads(self._process.stdout.readline(MAX_BYTES))
+        except (OSError, ValueError, RecursionError):
+            reply = None
+        self._is_waiting = False
+        is_reply = isinstance(reply, dict) and isinstance(reply.get("offered", []), list)
+        if self._reason or not is_reply:
+            raise _Stopped(self._reason or "ended its process")
+        return reply
+
+    def call(self, name: str, request: Request) -> Any:
+        lent: list[Callable[..., Any]] = []
+
+        def sent(argument: Any) -> Any:
+            # Fields and circuits can be called too, but they are data.
+            if not callable(argument) or type(argument).__module__.startswith("mask_kernels."):
+                return argument
+            lent.append(argument)
+            return Lent(len(lent) - 1)
+
+        reply = self.ask("call", name, request.with_each(sent))
+        while "borrow" in reply:
+            answer: tuple[Any, Exception | None]
+            try:
+                number, arguments, keywords = from_plain(reply["borrow"])
+                answer = (lent[number](*arguments, **keywords), None)
+            except Mistake as mistake:
+                answer = (None, mistake)
+            except Exception as error:
+                answer = (None, ValueError(str(error)))
+            reply = self.ask(*answer)
+        if "result" not in reply:
+            raise Mistake(str(reply.get("hint")))
+        return reply["result"]
+
+    def watch(self, is_over: threading.Event) -> None:
+        """End the process and its children when they take too much, or are no longer needed."""
+        family: set[psutil.Process] = set()
+        then, used_before, is_last = time.monotonic(), 0.0, False
+        while not (is_last or self._reason):
+            is_last = is_over.wait(_WATCH_SECONDS)
+            living, n_bytes, used, is_computing = [], 0, 0.0, False
             with suppress(psutil.Error):
-                family.update(living := [kernel, *kernel.children(recursive=True)])
-                n_bytes = sum(process.memory_info().rss for process in living)
+                first = psutil.Process(self._process.pid)
+                family.update(living := [first, *first.children(recursive=True)])
+            for process in living:
+                with suppress(psutil.Error):
+                    n_bytes += process.memory_info().rss
+                    used += sum(process.cpu_times()[:4])
+                    is_computing |= process.status() == psutil.STATUS_RUNNING
+            now = time.monotonic()
+            if self._is_waiting:
+                # Waiting for a core of a busy computer is not her doing.
+                self._left -= (
+                    min(abs(used - used_before), now - then) if is_computing else now - then
+                )
+            then, used_before = now, used
             if n_bytes > MAX_MEMORY_GB * 2**30:
-                report(f"it took over {MAX_MEMORY_GB} GB of memory")
-                break
-            if time.monotonic() > due:
-                report(f"it was still running after {seconds} s")
-                break
+                self._reason = f"took over {MAX_MEMORY_GB} GB of memory"
+            elif len(living) > MAX_PROCESSES:
+                self._reason = f"started over {MAX_PROCESSES} processes"
+            elif self._left < 0:
+                self._reason = f"was stopped after {self._allowed} s"
         for process in family:
             with suppress(psutil.Error):
                 process.kill()
 
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield
-    finally:
-        is_over.set()
-        watcher.join()
+
+@contextmanager
+def _started(runner: Runner) -> Iterator[_Worker]:
+    with runner.start(f"from {__package__}._worker import serve; serve()") as process:
+        worker, is_over = _Worker(process), threading.Event()
+        watcher = threading.Thread(target=worker.watch, args=[is_over])
+        watcher.start()
+        try:
+            try:
+                worker.ask()
+            except _Stopped:
+                # None of her code has run, so this must not cost her marks.
+                process.kill()
+                cause = process.communicate()[1].decode(errors="replace")[-_LONGEST_HINT:]
+                raise OSError(f"The Python for the students' code did not start. {cause}") from None
+            yield worker
+        finally:
+            is_over.set()
+            watcher.join()

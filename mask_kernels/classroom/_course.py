@@ -1,26 +1,30 @@
 """A course's folder: the students' secrets, and a hand-out for each that holds none of them."""
 
+import hashlib
 import json
-import os
 import re
 import secrets
 import shutil
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
-from .._resources import ROOT
+from nbformat.v4 import new_markdown_cell
+
 from .._runtime import progress
-from ._lab import challenge_in
-from ._notebooks import as_bytes, student_copy
-from ._plan import Plan
+from ._files import in_turn, replace
+from ._identity import found_again, slug
+from ._lab import CHECKS, challenge_in
+from ._notebooks import as_bytes, is_untouched, stamped, student_copy
+from ._plan import MASTERS, Plan, plan_files, plan_of
 from ._roster import Student
 
 FORMAT_VERSION = 1
 SECRETS = "secrets.json"
 HAND_OUTS = "hand-outs"
-MASTERS = ROOT / "notebooks" / "labs"
+OWN_LABS = "labs"
+INDEX = "index.ipynb"
 _LONGEST_FOLDER = 48
 _DEVICE_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
@@ -34,12 +38,25 @@ class Enrolment:
     seed: str
     answers: dict[str, dict[str, str]] = field(default_factory=dict)
 
+    @property
+    def token(self) -> str:
+        """What her notebooks carry. Unlike her folder's name, nobody else can make it up."""
+        return hashlib.sha256(f"{self.seed}, stamp".encode()).hexdigest()[:16]
 
-def slug(text: str) -> str:
-    """The letters and digits of `text`, in lower case and without accents, joined by hyphens."""
-    letters = unicodedata.normalize("NFKD", text).casefold()
-    bare = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", bare)))
+
+def plans_of(course: Path | None, numbers: Iterable[int] = ()) -> list[Plan]:
+    """Those labs, or else all. The course's own take the place of the book's."""
+    folders = [course / OWN_LABS] if course else []
+    files, numbers = plan_files(folders), [*numbers]
+    for master in (path for folder in folders for path in folder.absolute().glob("lab*")):
+        named = re.fullmatch(r"lab\D?(\d+).*\.(md|ipynb)", master.name)
+        is_due = named and (not numbers or int(named[1]) in numbers)
+        if is_due and master.with_suffix(".py") not in files.values():
+            raise FileNotFoundError(
+                f"{master} has no plan. A lab is two files with one name, such as lab-7-own.md "
+                "and lab-7-own.py, and the second has a line PLAN = Plan(…)."
+            )
+    return [plan_of(number, folders) for number in numbers or files]
 
 
 def load(course: Path) -> list[Enrolment]:
@@ -64,47 +81,55 @@ def load(course: Path) -> list[Enrolment]:
 
 
 def make_hand_outs(
-    students: list[Student], course: Path, plans: list[Plan]
-) -> tuple[list[Enrolment], int]:
-    """Write what the students' hand-outs lack, and count the students who are new.
+    students: list[Student],
+    course: Path,
+    plans: list[Plan],
+    renew: bool = False,
+    are_renamed: bool = False,
+) -> tuple[list[Enrolment], int, list[str]]:
+    """Bring the students' hand-outs up to date. Count who is new, and name the notebooks that were
+    kept, of her own labs.
 
-    Nobody's secret changes, and nobody is removed.
+    Nobody's seed changes, and nobody is removed. With `renew`, the challenges are made anew.
     """
-    is_new = not (course / SECRETS).exists()
-    if is_new and (course / HAND_OUTS).exists():
-        raise FileExistsError(
-            f"{course} has hand-outs and no {SECRETS}. Restore that file, or choose a new folder."
-        )
-    everyone = [] if is_new else load(course)
-    n_before = len(everyone)
-    enrolled = _enrol(students, everyone)
+    pages = {f"{plan.page}.ipynb": student_copy(plan.master) for plan in plans}
     course.mkdir(parents=True, exist_ok=True)
-    # The seeds are safe before any traces are made from them.
-    _save(course, everyone)
-    pages = {
-        f"{page}.ipynb": as_bytes(student_copy(MASTERS / f"{page}.md"))
-        for page in ("index", *(plan.page for plan in plans))
-    }
-    try:
-        with progress(len(enrolled), "Hand-outs", "students") as bar:
-            for enrolment in enrolled:
-                _fill(course / HAND_OUTS / enrolment.folder, enrolment, plans, pages)
-                bar.update()
-    finally:
+    with in_turn(course / SECRETS):
+        is_new = not (course / SECRETS).exists()
+        if is_new and (course / HAND_OUTS).exists():
+            raise FileExistsError(
+                f"{course} has hand-outs and no {SECRETS}. Restore it, or choose a new folder."
+            )
+        everyone = [] if is_new else load(course)
+        n_before, kept = len(everyone), []
+        enrolled = _enrol(students, everyone, are_renamed)
+        # The seeds are safe before any traces are made from them.
         _save(course, everyone)
-    return enrolled, len(everyone) - n_before
+        try:
+            with progress(len(enrolled), "Hand-outs", "students") as bar:
+                for enrolment in enrolled:
+                    folder = course / HAND_OUTS / enrolment.folder
+                    for plan in plans:
+                        _add_challenge(folder, enrolment, plan, renew)
+                        if not _add_page(folder, enrolment, plan, pages[f"{plan.page}.ipynb"]):
+                            kept.append(f"{enrolment.folder}/{plan.page}.ipynb")
+                    _place(folder / INDEX, _index(course, enrolment), enrolment)
+                    bar.update()
+        finally:
+            _save(course, everyone)
+    return enrolled, len(everyone) - n_before, kept
 
 
-def _enrol(students: Iterable[Student], everyone: list[Enrolment]) -> list[Enrolment]:
+def _enrol(
+    students: list[Student], everyone: list[Enrolment], are_renamed: bool
+) -> list[Enrolment]:
     """Find each student among `everyone`, or add her."""
-    known = {each.student.identity: each for each in everyone}
+    places = found_again(students, [each.student for each in everyone], are_renamed)
     taken = {each.folder for each in everyone}
     enrolled = []
-    for student in students:
-        # An earlier roster may have had fewer columns.
-        names = (student.identity, student.email.casefold(), student.name.casefold())
-        if earlier := next((name for name in names if name in known), None):
-            enrolment = known.pop(earlier)
+    for place, student in enumerate(students):
+        if place in places:
+            enrolment = everyone[places[place]]
             enrolment.student = student
         else:
             taken.add(folder := _free_folder(student, taken))
@@ -123,30 +148,64 @@ def _free_folder(student: Student, taken: set[str]) -> str:
     return next(choice for choice in choices if choice not in taken)
 
 
-def _fill(folder: Path, enrolment: Enrolment, plans: list[Plan], pages: dict[str, bytes]) -> None:
-    for plan in plans:
-        path = challenge_in(folder, plan.number)
-        if not path.exists() or str(plan.number) not in enrolment.answers:
-            traces, answers = plan.challenge(enrolment.seed)
-            if enrolment.answers.setdefault(str(plan.number), answers) != answers:
-                raise ValueError(
-                    f"Other versions made {path}, and these cannot make it again. Restore it."
-                )
-            shutil.rmtree(path, ignore_errors=True)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            traces.save(path)
-    for name, content in pages.items():
-        if not (folder / name).exists():
-            _replace(folder / name, content, 0o666)
+def _add_challenge(folder: Path, enrolment: Enrolment, plan: Plan, renew: bool) -> None:
+    path, lab = challenge_in(folder, plan.number), str(plan.number)
+    is_there = path.exists() and lab in enrolment.answers and not renew
+    # An own lab may have been edited since.
+    if is_there and not plan.is_own:
+        return
+    traces, answers = plan.challenge(enrolment.seed) if plan.marks else (None, {})
+    if enrolment.answers.get(lab) not in (None, {}, answers) and not renew:
+        raise ValueError(
+            f"Lab {lab}'s challenge is no longer the one that {folder} was given. Go back to that, "
+            f"or add `--lab {lab} --renew` if nobody has started on it."
+        )
+    enrolment.answers[lab] = answers
+    if is_there:
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if traces is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        traces.save(path)
+
+
+def _add_page(folder: Path, enrolment: Enrolment, plan: Plan, notebook: Any) -> bool:
+    """False if an own lab's notebook is there already, and may hold work."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in (folder / CHECKS).glob(f"lab-{plan.number}-*.py"):
+        stale.unlink()
+    path = folder / f"{plan.page}.ipynb"
+    is_placed = _place(path, notebook, enrolment)
+    if not plan.is_own:
+        return True
+    (folder / CHECKS).mkdir(exist_ok=True)
+    replace(folder / CHECKS / plan.file.name, plan.file.read_bytes())
+    return is_placed
+
+
+def _place(path: Path, notebook: Any, enrolment: Enrolment) -> bool:
+    """Unless that would cost anyone's work."""
+    content = as_bytes(stamped(notebook, enrolment.folder, enrolment.token))
+    if path.exists() and not is_untouched(path):
+        return False
+    if not path.exists() or path.read_bytes() != content:
+        replace(path, content)
+    return True
+
+
+def _index(course: Path, enrolment: Enrolment) -> Any:
+    notebook = student_copy(MASTERS / "index.md")
+    files = plan_files([course / OWN_LABS]).items()
+    own = [n for n, file in files if file.parent != MASTERS and str(n) in enrolment.answers]
+    if own:
+        plans = plans_of(course, own)
+        links = "".join(f"\n- [Lab {p.number}: {p.title}]({p.page}.ipynb)" for p in plans)
+        cell = new_markdown_cell(f"## Your instructor's own labs\n{links}")  # type: ignore[no-untyped-call]
+        notebook.cells.append(cell)
+        cell.id = "own-labs"
+    return notebook
 
 
 def _save(course: Path, everyone: list[Enrolment]) -> None:
     record = {"format_version": FORMAT_VERSION, "students": [*map(asdict, everyone)]}
-    _replace(course / SECRETS, json.dumps(record, indent=1).encode(), 0o600)
-
-
-def _replace(path: Path, content: bytes, mode: int) -> None:
-    draft = path.with_name(f".{path.name}.part")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(content)
-    draft.replace(path)
+    replace(course / SECRETS, json.dumps(record, indent=1).encode(), 0o600)

@@ -1,29 +1,37 @@
 """What a student's notebook talks to."""
 
-import os
-import reprlib
+import copy
+import json
 from collections.abc import Callable
-from numbers import Integral
 from pathlib import Path
+from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._checks import one_of
 from ..traces import Traces, open_traces
-from ._hints import Mistake
-from ._plan import plan_of, spelt
-from ._source import Source, is_complete, store_in, take
+from ._answers import HANDED_IN, are_from, handed_in, is_right, spelt
+from ._function import Function, Request, perform
+from ._hints import Mistake, unreadable
+from ._plan import PRACTICE_SEED, Plan, plan_of
+from ._source import Source, store_in, take
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Set in a kernel that runs a submission, which must not take the marker's board or time.
-MARKING = "_MASKBOOK_MARKING"
-HANDED_IN = "Handed in for lab"
+#: A hand-out's folder for the plans of the instructor's own labs.
+CHECKS = "checks"
 _CAPTURES = Path("captures")
-_PRACTICE_SEED = "practice"
 _BOILERPLATE = r"const circuit_value |circuit_opaque(?:\(([\w\[\]]+)\))?"
+_PACKAGE = Path(__file__).parents[1]
+# Whether a challenge was last loaded for practice. Running the first cell again makes a new `Lab`,
+# and leaves the traces in their variable.
+_is_practising: dict[Path, bool] = {}
+
+
+class _Crash(BaseException):
+    """Carries the error of a student's function past the check, as its cause."""
 
 
 class Lab:
@@ -37,9 +45,10 @@ class Lab:
     """
 
     def __init__(self, number: int, source: str = "virtual") -> None:
-        self._plan = plan_of(number)
+        # An instructor's plan is beside its master, and in a hand-out out of the way.
+        self._plan = plan_of(number, [Path(CHECKS), Path()])
         self._source = Source.of(source, self._plan)
-        self._practice_answers: dict[str, str] | None = None
+        self._challenge = challenge_in(Path.cwd(), self._plan.number)
 
     def __repr__(self) -> str:
         return f"Lab {self._plan.number}, {self._plan.title}, on {self._source}."
@@ -51,7 +60,6 @@ class Lab:
         folder `captures`. An interrupted call continues when it is made again.
         """
         name = one_of(name, f"A capture of lab {self._plan.number}", self._plan.captures)
-        _refuse_in_marking()
         if self._source.kind == "saved":
             traces = self._source.open_saved(self._plan, name)
             books = self._plan.captures[name].parameters
@@ -69,42 +77,29 @@ class Lab:
 
     def listing(self, traces: Traces) -> "pd.DataFrame":
         """A row for each sample, with its `address` and `instruction`. It needs no emulator."""
-        import pandas as pd
+        from ..board import listing
 
-        if not isinstance(traces, Traces) or "listing" not in traces.provenance:
-            raise ValueError("Only the traces of labs 4 and 6, from lab.capture, have a listing.")
-        cycles = pd.DataFrame(traces.provenance["listing"])
+        rows = listing(traces)
         # A table would cut a line of generated C short, just before the name of its value.
-        cycles["source"] = cycles["source"].str.replace(_BOILERPLATE, r"\1", regex=True)
-        rate = traces.provenance.get("scope", {}).get("samples_per_cycle", 1)
-        # A real chip may take longer than the model. Its last samples go to the last instruction.
-        rows = np.minimum(np.arange(traces.n_samples) // rate, len(cycles) - 1)
-        return cycles.iloc[rows].reset_index(drop=True).rename_axis("sample")
+        return rows.assign(source=rows["source"].str.replace(_BOILERPLATE, r"\1", regex=True))
 
     def check(self, name: str, function: Callable[..., Any]) -> None:
         """Try `function` on fresh inputs. If it is wrong, an AssertionError gives a hint."""
-        name = one_of(name, f"A check of lab {self._plan.number}", self._plan.checks)
-        if not callable(function):
-            raise Mistake(f"`{name}` is no longer a function. Run the cell that defines it again.")
-        try:
-            self._plan.checks[name](function, np.random.default_rng())
-        except NotImplementedError:
-            raise Mistake(
-                f"Put your code in the place of `raise NotImplementedError()` in `{name}`, and run "
-                "that cell again."
-            ) from None
+        __tracebackhide__ = True
+        if not isinstance(name, str) or name not in self._plan.checks:
+            name = one_of(name, f"A check of lab {self._plan.number}", self._plan.checks)
+        if error := attempt(self._plan, name, function, np.random.default_rng()):
+            raise error
         print(f"{name} is right.")
 
     def challenge(self, practice: bool = False) -> Traces:
         """The simulated traces of your hand-out; with `practice` or without one, a public set."""
-        _refuse_in_marking()
-        path = challenge_in(Path(), self._plan.number)
-        if path.exists() and not practice:
-            traces, self._practice_answers = open_traces(path), None
-            whose = "Your own challenge"
+        if self._challenge.exists() and not practice:
+            traces, whose = open_traces(self._challenge), "Your own challenge"
         else:
-            traces, self._practice_answers = self._plan.challenge(_PRACTICE_SEED)
-            whose = "The practice challenge, which earns no marks"
+            traces, _ = self._plan.challenge(PRACTICE_SEED)
+            whose, practice = "The practice challenge, which earns no marks", True
+        _is_practising[self._challenge] = practice
         print(f"{whose}: {len(traces):,} simulated traces of {traces.n_samples:,} samples.")
         return traces
 
@@ -113,22 +108,30 @@ class Lab:
 
         An answer is a number, bytes, a list of bytes or hexadecimal text.
         """
-        if not answers or answers.keys() - self._plan.marks.keys():
-            names = " and ".join(f"{name}=" for name in self._plan.marks)
+        like = self._plan.practice_answers
+        if not answers or answers.keys() - like.keys():
+            names = " and ".join(f"{name}=" for name in like)
             raise TypeError(f"Lab {self._plan.number} takes the answers {names}.")
-        for name, text in [(name, _spelt(name, answer)) for name, answer in answers.items()]:
-            if self._practice_answers is None:
+        given = {name: handed_in(name, value, like[name]) for name, value in answers.items()}
+        public = {name: spelt(answer) for name, answer in like.items()}
+        has_own = self._challenge.exists()
+        if not (_is_practising.get(self._challenge, not has_own) or are_from(given, public, like)):
+            for name, text in given.items():
                 print(f"{HANDED_IN} {self._plan.number}: {name} = {text}")
-            elif text == self._practice_answers[name]:
+            return
+        for name, text in given.items():
+            if is_right(text, public[name], like[name]):
                 print(f"Practice: {name} is right.")
             else:
-                print(f"Practice: {name} is {self._practice_answers[name]}, and you have {text}.")
+                print(f"Practice: {name} is {public[name]}, and you have {text}.")
+        if has_own:
+            print("That earns no marks. Load your own challenge with practice=False, and solve it.")
 
     def _from_board(self, name: str, program: Any, parameters: dict[str, Any]) -> Traces:
         from ..board._connect import require_extra
         from ..images import build
 
-        require_extra('Any source of traces but "saved"')
+        require_extra('Unless you set SOURCE = "saved" in the first cell, a capture')
         plan, source, capture = self._plan, self._source, self._plan.captures[name]
         if program is None:
             program, parameters = capture.book_program(), {**capture.parameters, **parameters}
@@ -138,11 +141,19 @@ class Lab:
             return store_in(_CAPTURES, plan, name, f"-{image.hash}-{source.kind}-{serial_number}")
 
         for path in sorted(store("*").parent.glob(store("*").name)):
-            if is_complete(traces := open_traces(path), capture):
+            if len(traces := open_traces(path)) >= capture.n_traces:
                 return traces
+        try:
+            board = source.connect(plan)
+        except OSError as trouble:
+            cause = str(trouble).partition(" To work without one")[0]
+            raise OSError(
+                f'{cause} To go on without the board, set SOURCE = "virtual" or "saved" in the '
+                "first cell, and run that cell again."
+            ) from None
         # Half a capture cannot be continued on another board, so each board has its own store.
-        with source.connect(plan) as board:
-            return take(board, image, capture, store(board._scope.serial_number))
+        with board:
+            return take(board, image, capture, store(board.serial_number))
 
 
 def challenge_in(hand_out: Path, number: int) -> Path:
@@ -150,19 +161,40 @@ def challenge_in(hand_out: Path, number: int) -> Path:
     return hand_out / "challenges" / f"lab-{number}.zarr"
 
 
-def _refuse_in_marking() -> None:
-    if os.environ.get(MARKING):
-        raise RuntimeError("There are no traces during marking, which calls only your functions.")
+def attempt(plan: Plan, name: str, function: Any, rng: np.random.Generator) -> BaseException | None:
+    """Run a check in this process. The error that comes back shows nothing of the check."""
 
+    def ask(request: Request) -> Any:
+        try:
+            # Through JSON as in marking, so that what passes here passes there.
+            return json.loads(json.dumps(perform(name, function, copy.deepcopy(request))))
+        except Mistake:
+            raise
+        except Exception as error:
+            raise _Crash from error
 
-def _spelt(name: str, answer: Any) -> str:
-    if isinstance(answer, Integral):
-        return spelt(int(answer))
     try:
-        # Through a list, since bytes() of an array of wide integers would give its memory.
-        return spelt(bytes.fromhex(answer) if isinstance(answer, str) else bytes(list(answer)))
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"{name} must be a whole number, bytes, a list of numbers from 0 to 255 or hexadecimal "
-            f"text; got {reprlib.repr(answer)}."
-        ) from None
+        plan.checks[name](Function(name, ask), rng)
+    except _Crash as crash:
+        assert crash.__cause__ is not None
+        return _with_her_frames(crash.__cause__, plan)
+    except AssertionError as mistake:
+        return Mistake(str(mistake) or "The result is not the right one.")
+    except Exception as error:
+        return unreadable(name, error)
+    return None
+
+
+def _with_her_frames(error: BaseException, plan: Plan) -> BaseException:
+    """Without the frames that led to her function, nor those of a function that the check lent."""
+    steps, step = [], error.__traceback__
+    while step is not None:
+        steps.append(step)
+        step = step.tb_next
+    files = [Path(step.tb_frame.f_code.co_filename) for step in steps]
+    first = next((k for k, f in enumerate(files) if not f.is_relative_to(_PACKAGE)), len(files))
+    last = files.index(plan.file) if plan.file in files else len(files)
+    kept = None
+    for step in reversed(steps[first:last]):
+        kept = TracebackType(kept, step.tb_frame, step.tb_lasti, step.tb_lineno)
+    return error.with_traceback(kept)

@@ -66,9 +66,9 @@ def rehearse(plan: Plan, source: Source, folder: Path) -> Iterator[Finding]:
 def _compared(
     capture: Capture, image: "Image", traces: Traces, earlier: dict[str, Traces]
 ) -> Iterator[tuple[str, str, str, bool]]:
-    from ..emulation._emulator import profile
+    from .._emulation._emulator import profile
 
-    words = {True: "yes", False: "no"}
+    words = {True: "yes", False: "no", None: "inconclusive"}
     for question, expected in capture.expected.items():
         answer, figure = question.ask(traces, earlier)
         yield question.text, words[expected], f"{words[answer]} ({figure})", answer != expected

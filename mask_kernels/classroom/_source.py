@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..traces import Traces, TraceWriter, open_traces
+from ..traces import Traces, open_traces
 from ._plan import Capture, Plan
 
 if TYPE_CHECKING:
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from ..images import Image
 
 SAVED_FOLDER = "saved-traces"
-_USUAL_TARGET = "stm32f3"
-_LISTED = ["cycle", "address", "instruction", "function", "line", "source"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Source:
                 'The source of traces must be "virtual", "saved", or "usb:" and your chip, as in '
                 f'"usb:stm32f3"; got {reprlib.repr(setting)}.'
             )
-        chip = chip.lower() or (_USUAL_TARGET if kind == "virtual" else "")
+        chip = chip.lower() or (plan.targets[0] if kind == "virtual" else "")
         if chip not in plan.targets:
             problem = f"does not run on {reprlib.repr(chip)}" if chip else "needs the chip's name"
             settings = ", ".join(f'"{kind}:{target}"' for target in plan.targets)
@@ -85,11 +83,9 @@ def store_in(folder: Path, plan: Plan, name: str, mark: str = "") -> Path:
 
 def take(board: "Board", image: "Image", capture: Capture, path: Path) -> Traces:
     """Flash, and capture into `path` whatever it lacks."""
-    from ..board import listing
-
     path.parent.mkdir(parents=True, exist_ok=True)
     board.flash(image)
-    traces = board.capture(
+    board.capture(
         capture.n_traces,
         key=capture.key,
         plan=capture.plan,
@@ -97,14 +93,4 @@ def take(board: "Board", image: "Image", capture: Capture, path: Path) -> Traces
         masks=capture.masks,
         path=path,
     )
-    if capture.is_listed:
-        rows = listing(traces)[_LISTED].drop_duplicates("cycle")
-        with TraceWriter(path) as store:
-            store.record(listing=rows.to_dict("list"))
     return open_traces(path)
-
-
-def is_complete(traces: Traces, capture: Capture) -> bool:
-    """Whether `take` got to its end."""
-    has_listing = "listing" in traces.provenance or not capture.is_listed
-    return len(traces) >= capture.n_traces and has_listing

@@ -1,5 +1,6 @@
 import ast
 import csv
+import json
 import re
 import shutil
 from functools import cache
@@ -10,9 +11,12 @@ import pytest
 from click.testing import CliRunner
 
 import mask_kernels as mk
-from mask_kernels.classroom._course import MASTERS
+from mask_kernels.classroom import _marking
+from mask_kernels.classroom._autograde import Outcome
+from mask_kernels.classroom._course import load
 from mask_kernels.classroom._notebooks import solution
 from mask_kernels.classroom._plan import plan_of
+from mask_kernels.classroom._sandbox import NoSandbox, sandbox
 from mask_kernels.classroom._source import SAVED_FOLDER, store_in
 from mask_kernels.cli import main
 
@@ -24,13 +28,81 @@ def maskbook():
 
 
 @pytest.fixture(scope="session")
+def sandboxed(unavailable):
+    try:
+        return sandbox([])
+    except NoSandbox as reason:
+        unavailable(f"{reason}.")
+
+
+@pytest.fixture
+def functions_pass(monkeypatch):
+    """For tests of all the rest, which then start no process."""
+    monkeypatch.setattr("mask_kernels.classroom._sandbox.sandbox", lambda _: object())
+    monkeypatch.setattr(
+        _marking, "autograde", lambda _, plan, *__: Outcome(dict.fromkeys(plan.checks, ""))
+    )
+
+
+@pytest.fixture
+def make(tmp_path, maskbook):
+    """Call it with names, or rows of name, id and email, for the course `c` by name."""
+
+    def make(*students, labs=(2,)):
+        rows = [[each] if isinstance(each, str) else each for each in students]
+        with (tmp_path / "roster.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([["name", "id", "email"], *rows])
+        options = [word for lab in labs for word in ("--lab", lab)]
+        result = maskbook("course", "make", tmp_path / "roster.csv", tmp_path / "c", *options)
+        assert result.exit_code == 0, result.output
+        return {each.student.name: each for each in load(tmp_path / "c")}
+
+    return make
+
+
+@pytest.fixture
+def submit(tmp_path):
+    """Call it to put a notebook into the folder `in`, with the stamp of the hand-out of `of`."""
+
+    def submit(path, *sources, answers=None, lab=2, of=None):
+        lines = "".join(f"Handed in for lab {lab}: {n} = {a}\n" for n, a in (answers or {}).items())
+        outputs = [nbformat.v4.new_output("stream", text=lines)]
+        cells = [nbformat.v4.new_code_cell(source) for source in sources]
+        cells.append(nbformat.v4.new_code_cell(f"lab = Lab({lab}, SOURCE)", outputs=outputs))
+        notebook = nbformat.v4.new_notebook(cells=cells)
+        if of:
+            given = tmp_path / "c" / "hand-outs" / of.folder / "index.ipynb"
+            notebook.metadata = nbformat.read(given, 4).metadata
+        (tmp_path / "in" / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / path).write_text(json.dumps(notebook))
+        return tmp_path / "in" / path
+
+    return submit
+
+
+@pytest.fixture
+def mark(tmp_path, maskbook):
+    """Call it for the rows of `marks.csv` by name, and what the command printed."""
+
+    def mark(*options, separator=","):
+        out = tmp_path / "marks.csv"
+        result = maskbook("course", "mark", tmp_path / "c", tmp_path / "in", "--out", out, *options)
+        assert result.exit_code == 0, result.output
+        with out.open(encoding="utf-8-sig", newline="") as file:
+            rows = csv.DictReader(file, delimiter=separator)
+            return {row["name"]: row for row in rows}, result.output
+
+    return mark
+
+
+@pytest.fixture(scope="session")
 def solved(tmp_path_factory):
     """Call it for a solution's constants and functions, after (old, new) edits to their text."""
     folder = tmp_path_factory.mktemp("solved")
 
     @cache
     def definitions(number):
-        cells = solution(MASTERS / f"{plan_of(number).page}.md").cells
+        cells = solution(plan_of(number).master).cells
         first, *rest = (cell.source for cell in cells if cell.cell_type == "code")
         functions = [
             ast.get_source_segment(source, node)
@@ -40,7 +112,7 @@ def solved(tmp_path_factory):
         ]
         return "\n".join([first, *functions])
 
-    def load(number, *edits):
+    def edited(number, *edits):
         text = definitions(number)
         for old, new in edits:
             assert old in text
@@ -51,7 +123,7 @@ def solved(tmp_path_factory):
         exec(compile(text, path, "exec"), namespace := {})
         return namespace
 
-    return load
+    return edited
 
 
 @pytest.fixture(scope="session")
@@ -84,11 +156,13 @@ def replayed():
             "target": target,
             "firmware_hash": run.image.hash,
             "window": capture.window,
+            "masks": capture.masks,
             "window_cycles": run.n_cycles,
             "scope": {"samples_per_cycle": 1, "n_samples": run.n_cycles},
         }
         traces = mk.Traces(made.samples[rows], provenance=provenance, **fields)
-        if capture.is_listed:
+        if plan.number in (4, 6):
+            # As the first release saved it.
             traces.provenance["listing"] = mk.board.listing(traces).to_dict("list")
         return traces
 
@@ -113,7 +187,7 @@ def run_lab():
 
 
 @pytest.fixture
-def marked(tmp_path, replayed, run_lab, maskbook):
+def marked(tmp_path, replayed, run_lab, make, mark, sandboxed):
     """Call it for the marks of a lab's solution, worked on saved traces, and of its blank copy."""
 
     def marks_of(number):
@@ -132,16 +206,12 @@ def marked(tmp_path, replayed, run_lab, maskbook):
             path.parent.mkdir(parents=True, exist_ok=True)
             longer.save(path)
 
-        (tmp_path / "roster.csv").write_text("name\nsolution\nblank\n")
-        maskbook("course", "make", tmp_path / "roster.csv", tmp_path, "--lab", number)
-        hand_outs, handed_in = tmp_path / "hand-outs", tmp_path / "in"
+        make("solution", "blank", labs=[number])
+        hand_outs, handed_in = tmp_path / "c" / "hand-outs", tmp_path / "in"
         handed_in.mkdir()
-        done = run_lab(solution(MASTERS / f"{plan.page}.md"), hand_outs / "solution", "saved")
+        done = run_lab(solution(plan.master), hand_outs / "solution", "saved")
         nbformat.write(done, handed_in / "solution.ipynb")
         shutil.copy(hand_outs / "blank" / f"{plan.page}.ipynb", handed_in / "blank.ipynb")
-        result = maskbook("course", "mark", tmp_path, handed_in, "--out", tmp_path / "marks.csv")
-        assert result.exit_code == 0, result.output
-        with (tmp_path / "marks.csv").open(encoding="utf-8-sig") as file:
-            return {row["name"]: row[f"lab_{number}"] for row in csv.DictReader(file)}
+        return {name: row[f"lab_{number}"] for name, row in mark()[0].items()}
 
     return marks_of

@@ -8,28 +8,28 @@ import numpy as np
 import pytest
 
 import mask_kernels as mk
-from mask_kernels.classroom._course import MASTERS
-from mask_kernels.classroom._lab import _spelt
+from mask_kernels.classroom._answers import handed_in
+from mask_kernels.classroom._lab import attempt
 from mask_kernels.classroom._notebooks import solution
-from mask_kernels.classroom._plan import ARM, NAMES, plan_of
+from mask_kernels.classroom._plan import ARM, plan_files, plan_of
 from mask_kernels.classroom._source import SAVED_FOLDER, store_in
 
-PLANS = [plan_of(number + 1) for number in range(len(NAMES))]
-each_lab = pytest.mark.parametrize("plan", PLANS, ids=NAMES)
+PLANS = [*map(plan_of, plan_files())]
+each_lab = pytest.mark.parametrize("plan", PLANS, ids=lambda plan: plan.page)
 
 
 @each_lab
 def test_checks(plan, solved):
     functions = solved(plan.number)
-    for name, check in plan.checks.items():
+    for name in plan.checks:
         for seed in range(200):
-            check(functions[name], np.random.default_rng(seed))
+            assert attempt(plan, name, functions[name], np.random.default_rng(seed)) is None
 
 
 @each_lab
 def test_challenges(plan, solved):
     namespace = solved(plan.number)
-    cells = solution(MASTERS / f"{plan.page}.md").cells
+    cells = solution(plan.master).cells
     (last,) = (cell.source for cell in cells if re.search(r"(?m)^lab\.hand_in", cell.source))
     if "joint_table" in namespace:
         namespace["joint_table"] = cache(namespace["joint_table"])
@@ -38,7 +38,8 @@ def test_challenges(plan, solved):
     for seed in range(200):
         namespace["challenge"], answers = plan.challenge(str(seed))
         exec(last, namespace)
-        assert {name: _spelt(name, answer) for name, answer in given.items()} == answers, seed
+        like = plan.practice_answers
+        assert {name: handed_in(name, given[name], like[name]) for name in given} == answers, seed
 
 
 @each_lab
@@ -59,7 +60,7 @@ def test_what_the_text_expects_of_each_chip(plan, target, replayed):
 
 @each_lab
 def test_the_solution_runs_on_the_virtual_board(plan, run_lab, tmp_path):
-    done = run_lab(solution(MASTERS / f"{plan.page}.md"), tmp_path, "virtual")
+    done = run_lab(solution(plan.master), tmp_path, "virtual")
     assert str(done).count("Practice: ") == len(plan.marks)
 
 
@@ -71,5 +72,5 @@ def test_the_solution_runs_on_a_chip_that_shows_nothing(plan, replayed, run_lab,
         traces = replayed(plan, capture)
         noise = np.random.default_rng(0).normal(size=traces.samples.shape).astype(np.float32)
         mk.Traces(noise, provenance=traces.provenance, **traces.metadata).save(path)
-    done = run_lab(solution(MASTERS / f"{plan.page}.md"), tmp_path, "saved")
+    done = run_lab(solution(plan.master), tmp_path, "saved")
     assert str(done).count("Practice: ") == len(plan.marks)

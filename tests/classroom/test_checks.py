@@ -1,9 +1,14 @@
 """A planted mistake in a solution must fail its check, with the hint that fits it."""
 
+import traceback
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from mask_kernels.classroom import Lab
+from mask_kernels.classroom._lab import attempt
+from mask_kernels.classroom._notebooks import code_of, student_copy
 from mask_kernels.classroom._plan import plan_of
 
 MISTAKES = [
@@ -21,8 +26,28 @@ MISTAKES = [
     (1, "mask", "integers(256,", "integers(255,", "No mask is ever 255"),
     (1, "mask", "size=len(secrets))", "size=1).repeat(len(secrets))", "One mask serves"),
     (1, "mask", "masks = rng.", "masks = np.random.default_rng(0).", "same masks"),
+    (1, "mask", "256, size=len(secrets))", "256)", "One mask serves"),
+    (1, "mask", "secrets ^ masks, masks", "secrets ^ masks", "one share"),
     (1, "combine", "centred = samples - samples.mean(axis=0)", "centred = samples", "mean off"),
     (1, "combine", "shape[1], 1)", "shape[1])", "each pair once"),
+    (1, "mask", "integers(256,", "integers(1, 256,", "allow 0"),
+    (1, "mask", "integers(256,", "integers(2,", "single bits"),
+    (
+        1,
+        "correlate",
+        "rows.std(axis=1), columns.std(",
+        "rows.var(axis=1), columns.var(",
+        "variances",
+    ),
+    (2, "welch", "/ len(group)", "/ group.size", "not `size`"),
+    (2, "bit_scores", "((masks >> bit) & 1)", "(masks & 1 << bit)", "Count 1 for each"),
+    (3, "choose", "min(candidates", "min(range(160, 170)", "one of the candidates"),
+    (4, "kogge_stone", "return x ^ y ^ (g << 1)", "return (x + y) % 2**bits", "no `%`"),
+    (4, "kogge_stone", "while d < bits:", "while False:", "Short carries"),
+    (4, "masked_and", "r = rand()", "r = rand", "with brackets"),
+    (4, "masked_add", "return xor(xor(x, y), shift(g, 1))", "return [x[0] + y[0], x[1]]", "`+`"),
+    (5, "chance_to_win", "np.prod([min", "np.array([min", "one number"),
+    (6, "steal", "x += 1 << bit", "x += 128 >> bit", "reverse order"),
     (2, "welch", "gap / np.sqrt(spread)", "gap / spread", "square root"),
     (2, "welch", "/ len(group)", "/ len(fixed)", "its own n"),
     (2, "mean_weights", "mask_values].mean(", "mask_values].sum(", "Take the mean"),
@@ -62,9 +87,26 @@ MISTAKES = [
 
 @pytest.mark.parametrize(("number", "name", "old", "new", "hint"), MISTAKES)
 def test_a_mistake_gets_its_hint(solved, number, name, old, new, hint):
-    with pytest.raises(AssertionError) as failure:
-        plan_of(number).checks[name](solved(number, (old, new))[name], np.random.default_rng(0))
-    assert hint in str(failure.value)
+    function = solved(number, (old, new))[name]
+    mistake = attempt(plan_of(number), name, function, np.random.default_rng(0))
+    assert isinstance(mistake, AssertionError) and hint in str(mistake)
+
+
+@pytest.mark.parametrize("number", range(1, 7))
+def test_nothing_written_or_nothing_returned_passes_no_check(number):
+    plan, blank = plan_of(number), {}
+    for cell in code_of(student_copy(plan.master)):
+        if cell.startswith("def ") and cell.endswith("NotImplementedError()"):
+            exec(cell, blank)
+    for name in plan.checks:
+        assert "Put your code" in str(attempt(plan, name, blank[name], np.random.default_rng(0)))
+        mistake = attempt(plan, name, lambda *_, **__: None, np.random.default_rng(0))
+        assert "`return` missing" in str(mistake), name
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, np.ndarray.tolist, iter, np.float32])
+def test_a_right_result_passes_in_any_container(solved, form):
+    Lab(1).check("predict", lambda plaintexts: form(solved(1)["predict"](plaintexts)))
 
 
 def test_every_check_has_a_planted_mistake():
@@ -72,26 +114,17 @@ def test_every_check_has_a_planted_mistake():
     assert {mistake[:2] for mistake in MISTAKES} == checks
 
 
-def test_a_gap_is_named_and_the_students_own_error_is_left_alone():
-    def unwritten(_):
-        raise NotImplementedError()
-
-    with pytest.raises(AssertionError, match="Put your code"):
-        Lab(1).check("predict", unwritten)
-    with pytest.raises(ZeroDivisionError):
-        Lab(1).check("predict", lambda _: 1 / 0)
-
-
-def test_practice_is_judged_and_hands_nothing_in(solved, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    lab = Lab(2)
-    key, stuck_bits = solved(2)["find_secrets"](lab.challenge())
-    for form in (key, key.hex().upper(), [*key], np.array([*key], np.int64)):
-        lab.hand_in(key=form, stuck_bits=np.uint8(stuck_bits ^ 1))
-    printed = capsys.readouterr().out
-    assert printed.count("key is right") == printed.count(f"stuck_bits is {stuck_bits},") == 4
-    assert "Handed in" not in printed
-    with pytest.raises(ValueError, match="from 0 to 255"):
-        lab.hand_in(key=[256])
-    with pytest.raises(TypeError, match="key= and stuck_bits="):
-        lab.hand_in(kee=key)
+@pytest.mark.parametrize(
+    ("number", "name", "function", "error"),
+    [
+        (1, "predict", lambda plaintexts: plaintexts[99], IndexError),
+        (4, "kogge_stone", lambda x, y, bits: 1 / 0, ZeroDivisionError),
+        (5, "expansions", lambda f, p, target: f("p"), TypeError),
+    ],
+)
+def test_a_crash_shows_her_own_error_and_nothing_of_the_check(number, name, function, error):
+    with pytest.raises(error) as crash:
+        Lab(number).check(name, function)
+    frames = [frame.name for frame in traceback.extract_tb(crash.tb)]
+    assert frames[1:] == ["check", "<lambda>"]
+    assert crash.value.__context__ is crash.value.__cause__ is None

@@ -1,61 +1,20 @@
-"""Hand-outs and marking, on lab 2."""
+"""Hand-outs, and who keeps which when the roster changes."""
 
-import csv
 import json
 import shutil
-import sys
-from pathlib import Path
+import threading
 
 import nbformat
 import numpy as np
-import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import mask_kernels as mk
-from mask_kernels.classroom import _autograde
-from mask_kernels.classroom._course import Enrolment, load
+from mask_kernels.classroom import _course
+from mask_kernels.classroom._course import load, make_hand_outs, plans_of
+from mask_kernels.classroom._identity import found_again
 from mask_kernels.classroom._roster import Student
-from mask_kernels.classroom._submissions import owners
-
-RIGHT = "def random_bytes(n): return 600 * n * (n - 1) + 32 * (n - 1)"
-
-
-@pytest.fixture
-def make(tmp_path, maskbook):
-    def make(*names):
-        with (tmp_path / "roster.csv").open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([["name"], *([name] for name in names)])
-        result = maskbook("course", "make", tmp_path / "roster.csv", tmp_path / "c", "--lab", 2)
-        assert result.exit_code == 0, result.output
-        return {each.student.name: each for each in load(tmp_path / "c")}
-
-    return make
-
-
-@pytest.fixture
-def submit(tmp_path):
-    def submit(path, *sources, answers=None):
-        cells = [*map(nbformat.v4.new_code_cell, sources)]
-        lines = "".join(f"Handed in for lab 2: {n} = {a}\n" for n, a in (answers or {}).items())
-        cells.append(
-            nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("stream", text=lines)])
-        )
-        (tmp_path / "in" / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "in" / path).write_text(json.dumps(nbformat.v4.new_notebook(cells=cells)))
-
-    return submit
-
-
-@pytest.fixture
-def mark(tmp_path, maskbook):
-    def mark(*options):
-        out = tmp_path / "marks.csv"
-        result = maskbook("course", "mark", tmp_path / "c", tmp_path / "in", "--out", out, *options)
-        assert result.exit_code == 0, result.output
-        with out.open(encoding="utf-8-sig", newline="") as file:
-            return {row["name"]: row for row in csv.DictReader(file)}, result.output
-
-    return mark
 
 
 def test_hand_outs_differ_and_hold_no_secret(make, tmp_path):
@@ -81,23 +40,110 @@ def test_a_later_roster_changes_no_secret_and_a_lost_hand_out_comes_back(make, t
     assert (np.asarray(mk.open_traces(store).samples) == samples).all()
 
 
-def test_a_student_is_found_again_when_the_roster_gains_ids(make, maskbook, tmp_path):
-    before = make("Ada")["Ada"]
-    (tmp_path / "roster.csv").write_text("name,id\nAda,1\nAda,2\n")
-    result = maskbook("course", "make", tmp_path / "roster.csv", tmp_path / "c", "--lab", 2)
-    assert "Students: 2, of whom 1 new" in result.output
-    first, second = load(tmp_path / "c")
-    assert (first.student.id, first.seed) == ("1", before.seed)
-    assert second.answers != before.answers
+def test_row_numbers_as_ids_do_not_pass_a_secret_on(make):
+    before = make(["Ada Test", 1], ["Bob Test", 2])
+    after = make(["Abe Test", 1], ["Ada Test", 2], ["Bob Test", 3])
+    for name, each in before.items():
+        assert (after[name].folder, after[name].answers) == (each.folder, each.answers)
+    assert after["Abe Test"].seed not in {each.seed for each in before.values()}
 
 
-def test_marking_without_its_extra_says_how_to_install_it(maskbook, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "nbgrader", None)
-    result = maskbook("course", "mark", tmp_path, tmp_path)
-    assert (result.exit_code, 'pip install ".[course]"' in result.output) == (1, True)
+NAMES = st.lists(
+    st.sampled_from(["Ann Lee", "Ann Li", "Bob Roe", "Rob Roe", "Student 1", "Student 2", "李明"]),
+    min_size=1,
+    unique=True,
+)
 
 
-def test_a_name_steers_no_path_and_stays_text(make, submit, mark, tmp_path):
+@given(NAMES, NAMES, st.booleans(), st.sampled_from([1, 1001, 20260001]))
+def test_no_edit_of_a_numbered_list_gives_anyone_anothers_place(then, now, has_emails, first):
+    def numbered(names):
+        return [Student(n, str(k), f"{n}@x" * has_emails) for k, n in enumerate(names, first)]
+
+    try:
+        places = found_again(numbered(now), numbered(then))
+    except ValueError as refusal:
+        assert not has_emails and "--renamed" in str(refusal)
+    else:
+        assert places == {k: then.index(name) for k, name in enumerate(now) if name in then}
+
+
+def students(text):
+    return [Student(*f"{row},,".split(",")[:3]) for row in text.split(";")]
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "places"),
+    [
+        ("Ada", "Bob,1;Ada,2", {1: 0}),
+        ("Ada,1007", "Ada,01007.0,a@x", {0: 0}),
+        (",,a@x", "Ada,5,A@x", {0: 0}),
+        ("Ada Lee,1,a@x", "Ada Roe,2,a@x", {0: 0}),
+        ("Ada Lee,1,a@x", "Lee Ada,1,new@x", {0: 0}),
+        ("Zoe Lee,1", "Zoë Mary Lee,1", {0: 0}),
+        ("Ada Lee,s4711;Bob,s12", "Ada Roe,s4711", {0: 0}),
+        ("Ada Lee,4711;Bob,9012", "Ada Roe,4711", {0: 0}),
+        ("Ann Lee,1;Ann Lee,2", "Ann Lee,2;Ann Lee,1;Ann Lee,3", {0: 1, 1: 0}),
+        ("Ann Lee,4711", "Ann Lee,9012", {}),
+        ("Ann Lee,1,a@x;Ann Lee,2,b@x", "Ann Lee,1,b@x", {0: 1}),
+    ],
+)
+def test_a_student_is_found_again(then, now, places):
+    assert found_again(students(now), students(then)) == places
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "message"),
+    [
+        ("Ada", "Ada,1;Ada,2", "several students called Ada"),
+        ("Ann,1;Ann,2;Bob,3", "Abe,1;Ann,2;Ann,3;Bob,4", "several students called Ann"),
+        ("Ann,1;Ann,2", "Abe,1;Ann,2;Ann,3", "--renamed|several"),
+        ("Ada Lee,1", "Ada Roe,1", "was that of Ada Lee"),
+    ],
+)
+def test_a_doubt_about_who_is_who_is_refused(then, now, message):
+    with pytest.raises(ValueError, match=message):
+        found_again(students(now), students(then))
+
+
+def test_a_new_name_keeps_its_secret_when_the_instructor_says_so(make, maskbook, tmp_path):
+    before = make(["Ada Lee", 1])["Ada Lee"]
+    (tmp_path / "roster.csv").write_text("name,id\nAda Roe,1\n")
+    command = ("course", "make", tmp_path / "roster.csv", tmp_path / "c", "--lab", 2)
+    assert "add --renamed" in maskbook(*command).output
+    assert "of whom 0 new" in maskbook(*command, "--renamed").output
+    assert load(tmp_path / "c")[0].seed == before.seed
+
+
+def test_two_runs_at_once_keep_both_labs(tmp_path, monkeypatch):
+    """The second starts when the first has read the secrets, and gets every chance to overtake."""
+    ada, add = [Student("Ada", "", "")], _course._add_challenge
+    second = threading.Thread(target=make_hand_outs, args=[ada, tmp_path, plans_of(None, [3])])
+
+    def interleaved(*arguments):
+        if threading.current_thread() is not second:
+            second.start()
+            second.join(1)
+        add(*arguments)
+
+    monkeypatch.setattr(_course, "_add_challenge", interleaved)
+    make_hand_outs(ada, tmp_path, plans_of(None, [2]))
+    second.join()
+    assert sorted(load(tmp_path)[0].answers) == ["2", "3"]
+
+
+def test_work_in_a_hand_out_is_never_replaced(make, tmp_path):
+    make("Ada")
+    path = tmp_path / "c" / "hand-outs" / "ada" / "lab-2-randomness.ipynb"
+    notebook = nbformat.read(path, 4)
+    assert "From the hand-out `ada`" in notebook.cells[0].source
+    notebook.cells[-1].source += "My notes"
+    nbformat.write(notebook, path)
+    make("Ada")
+    assert "My notes" in path.read_text("utf-8")
+
+
+def test_a_name_steers_no_path_and_stays_text(make, submit, mark, tmp_path, functions_pass):
     names = ["../../up", "/up", "..", "NUL", "=1+1", "@SUM(A1)", "-2", '李 "x"; =3']
     everyone = make(*names)
     folders = {each.folder for each in everyone.values()}
@@ -110,80 +156,15 @@ def test_a_name_steers_no_path_and_stays_text(make, submit, mark, tmp_path):
     assert "names no student" in output
 
 
-def test_a_bad_submission_costs_only_its_own_marks(make, submit, mark, tmp_path, monkeypatch):
-    monkeypatch.setattr(_autograde, "MAX_MEMORY_GB", 0.4)
-    monkeypatch.setattr(_autograde, "CELL_LIMITS_IN_A_NOTEBOOK", 2)
-    deaf = "import signal, time; signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(600)"
-    cells = {
-        "Crash": ["import os; os._exit(0)", RIGHT],
-        "Deaf": [deaf, RIGHT],
-        "Greedy": ["import time; held = b'x' * 2**29; time.sleep(600)", RIGHT],
-        "Hang": ["import time\nwhile True: print(1); time.sleep(0.01)", RIGHT],
-        "Noisy": [
-            "import warnings; lab = None  # \ud83d",
-            RIGHT.replace(":", ": warnings.warn('x');"),
-        ],
-    }
-    everyone = make(*cells, "Copycat", "Garbled", "Twice", "Absent")
-    for name, sources in cells.items():
-        submit(f"{name}/lab-2.ipynb", *sources, answers=everyone[name].answers["2"])
-    submit(
-        "Copycat/noisy/lab-2.ipynb",
-        RIGHT,
-        answers=everyone["Noisy"].answers["2"] | {"stuck_bits": 0},
-    )
-    submit("Copycat/.ipynb_checkpoints/lab-2-checkpoint.ipynb")
-    submit("twice-lab2.ipynb")
-    submit("twice-lab2 (1).ipynb")
-    (tmp_path / "in" / "garbled_lab_2.ipynb").write_text("{")
-
-    children = set(psutil.Process().children(recursive=True))
-    rows, output = mark("--timeout", 3)
-    assert set(psutil.Process().children(recursive=True)) <= children
-    expected = {
-        "Crash": ("6", "kernel died"),
-        "Deaf": ("6", "still running"),
-        "Greedy": ("6", "memory"),
-        "Hang": ("7", "stopped after 3 s"),
-        "Noisy": ("7", "failed welch, mean_weights, bit_scores."),
-        "Copycat": ("1", "wrong key, stuck_bits"),
-        "Garbled": ("0", "not a readable notebook"),
-        "Twice": ("", "keep one"),
-        "Absent": ("", ""),
-    }
-    for name, (marks, note) in expected.items():
-        assert (rows[name]["lab_2"], note in rows[name]["notes"]) == (marks, True), rows[name]
-    assert "runs the students' code" in output
-    assert "No notebook from absent." in output
-
-
-@pytest.mark.parametrize(
-    ("path", "folders"),
-    [
-        ("ann-lee-2/lab-1.ipynb", ["ann-lee-2"]),
-        ("week 2/Ann_4711_assignsubmission_file_/lab-2.ipynb", ["ann-1"]),
-        ("Ann Lee_4712_assignsubmission_file_/x.ipynb", ["ann-lee-2"]),
-        ("2/lab-1.ipynb", ["ann-lee-2"]),
-        ("testzoe_late_55_66_lab-1.ipynb", ["test-zoe-3"]),
-        ("Zoe Test.ipynb", ["test-zoe-3"]),
-        ("lab-1.ipynb", []),
-    ],
-)
-def test_a_path_names_its_student(path, folders):
-    students = {"ann-1": "Ann", "ann-lee-2": "Ann Lee", "test-zoe-3": "Test, Zoë"}
-    everyone = [Enrolment(Student(n, f[-1], ""), f, "") for f, n in students.items()]
-    assert [each.folder for each in owners(Path(path), everyone)] == folders
-
-
 def test_files_that_matter_are_not_lost(make, submit, maskbook, tmp_path):
     make("Ada")
     submit("ada/lab-2.ipynb")
     course, roster = tmp_path / "c", tmp_path / "roster.csv"
     result = maskbook("course", "mark", course, tmp_path / "in", "--out", roster)
     assert "not a file of marks" in result.output
-    for content, message in [("{", "is damaged"), (json.dumps({"format_version": 2}), "newer")]:
+    for content, message in [("{", "is damaged"), (json.dumps({"format_version": 9}), "newer")]:
         (course / "secrets.json").write_text(content)
         assert message in maskbook("course", "make", roster, course).output
         assert (course / "secrets.json").read_text() == content
     (course / "secrets.json").unlink()
-    assert "Restore that file" in maskbook("course", "make", roster, course).output
+    assert "Restore it" in maskbook("course", "make", roster, course).output

@@ -11,28 +11,23 @@ import mask_kernels as mk
 from mask_kernels._resources import ROOT
 from mask_kernels.board._models import SCOPES
 from mask_kernels.board._tables import window_table
-from mask_kernels.classroom._course import MASTERS
 from mask_kernels.classroom._notebooks import solution, student_copy
-from mask_kernels.classroom._plan import NAMES, plan_of
+from mask_kernels.classroom._plan import plan_files, plan_of
 from mask_kernels.views.attacks import guess_curves
 
-PLANS = [plan_of(number + 1) for number in range(len(NAMES))]
-each_lab = pytest.mark.parametrize("plan", PLANS, ids=NAMES)
-
-
-def master(plan):
-    return MASTERS / f"{plan.page}.md"
+PLANS = [*map(plan_of, plan_files())]
+each_lab = pytest.mark.parametrize("plan", PLANS, ids=lambda plan: plan.page)
 
 
 @each_lab
 def test_the_student_copy_is_what_nbgrader_would_make(plan):
-    source = solution(master(plan))
+    source = solution(plan.master)
     MetadataValidator().validate_nb(source)
     roles = [cell.metadata.nbgrader for cell in source.cells if "nbgrader" in cell.metadata]
     assert [role.grade_id for role in roles if role.grade] == [*plan.checks]
     assert plan.full_marks == 10
     theirs, _ = ClearSolutions().preprocess(source, {})
-    assert student_copy(master(plan)) == theirs
+    assert student_copy(plan.master) == theirs
 
 
 @each_lab
@@ -45,7 +40,7 @@ def test_a_lab_fits_a_lite_and_ten_minutes_as_its_page_says(plan):
         assert 4 * window["emulated_cycles"] <= 24_400
         # Fifteen seconds are for connecting and flashing.
         seconds += 15 + capture.n_traces * window["estimated_ms"] / 1000
-    page = master(plan).read_text("utf-8")
+    page = plan.master.read_text("utf-8")
     minutes, n_traces = re.search(r"with (\d+) minutes on the board for ([\d,]+)", page).groups()
     assert seconds / 60 <= int(minutes) <= 10
     assert (
@@ -65,6 +60,6 @@ def test_the_chart_of_lab_1_draws_a_full_buffer_and_keeps_its_peak():
 
 @each_lab
 def test_a_lab_has_narrow_cells(plan):
-    for cell in solution(master(plan)).cells:
+    for cell in solution(plan.master).cells:
         if cell.cell_type == "code":
             assert max(map(len, cell.source.splitlines())) <= 88, cell.source

@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from mask_kernels.classroom._roster import Student, read_roster
@@ -22,8 +23,7 @@ def read(tmp_path):
     [
         CLEAN,
         CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("windows-1252"),
-        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ";").replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("ë", "e\u0308").replace(",", " , "),
@@ -63,10 +63,38 @@ def test_an_id_is_the_same_however_a_spreadsheet_formats_it(spelling):
         ('name,id\n"Zoë,7\nBob,8\n', "closing quote"),
         ("name,id\nBob,1.23457E+11\n", "Line 2 .* has rounded"),
         (CLEAN + "Eve Test,-,-\n", "Line 4 .* no id"),
-        (b"PK\x03\x04 and so on", "workbook"),
+        (b"\xd0\xcf\x11\xe0 an old workbook", "as .xlsx"),
+        (CLEAN.encode("windows-1252"), "CSV UTF-8"),
+        (CLEAN.encode("utf-16"), "CSV UTF-8"),
+        ("name\nŁukasz Dvořák\n".encode("cp1250"), "CSV UTF-8"),
+        ("name\n李明\n".encode("gbk"), "CSV UTF-8"),
         pytest.param("id\n" + "\n".join(map(str, range(2001))), "limit is 2,000", id="long"),
     ],
 )
 def test_what_is_ambiguous_is_named(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+def test_a_workbook_is_read_as_it_looks(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "roster.XLSX"
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Class")
+    for row in (["Spring term"], [], ["Name", "ID", "E-mail"], ["Zoë Test", 7, "z@example.org"]):
+        sheet.append(row)
+    sheet.append(["Bob Test", 8.0, "b@example.org", None])
+    sheet["B4"].number_format = "000"
+    book.save(path)
+    assert read_roster(path) == STUDENTS
+
+    sheet["B5"] = 1234567890123456789
+    book.save(path)
+    with pytest.raises(ValueError, match=r"Line 5 .* has rounded"):
+        read_roster(path)
+    book.copy_worksheet(sheet)
+    book.save(path)
+    with pytest.raises(ValueError, match="sheets 'Class' and 'Class Copy'"):
+        read_roster(path)
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(ValueError, match="cannot be read as a workbook"):
+        read_roster(path)

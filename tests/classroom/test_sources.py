@@ -1,21 +1,22 @@
 """Traces from a real board, a virtual one and a rehearsal."""
 
 import json
+import sys
 from dataclasses import replace
 
 import pytest
 
 import mask_kernels as mk
+from mask_kernels._emulation._model import LeakageModel
 from mask_kernels.board import _board, _library
 from mask_kernels.board._models import SCOPES
 from mask_kernels.board._virtual import VirtualWorld
-from mask_kernels.board._virtual.leakage import LeakageModel
 from mask_kernels.classroom import Lab
-from mask_kernels.classroom._plan import NAMES, plan_of
+from mask_kernels.classroom._plan import plan_files, plan_of
 from mask_kernels.classroom._source import SAVED_FOLDER
 from mask_kernels.images._targets import TARGETS
 
-PLANS = [plan_of(number + 1) for number in range(len(NAMES))]
+PLANS = [*map(plan_of, plan_files())]
 
 
 @pytest.fixture
@@ -68,8 +69,15 @@ def test_a_capture_frees_the_board_and_needs_it_only_once(bench, monkeypatch):
     monkeypatch.setattr(_library, "REAL_WORLD", VirtualWorld())
     again = Lab(3, "USB: STM32F3").capture("chosen", L=[1, 1])
     assert (again.samples[:] == first.samples[:]).all()
-    with pytest.raises(OSError, match="ChipWhisperer"):
+    with pytest.raises(OSError, match=r'No ChipWhisperer.*set SOURCE = "virtual"') as failure:
         Lab(3, "usb:stm32f3").capture("chosen")
+    assert "connect(" not in str(failure.value)
+
+
+def test_without_the_extra_a_capture_says_to_set_the_source(monkeypatch):
+    monkeypatch.setitem(sys.modules, "chipwhisperer", None)
+    with pytest.raises(ModuleNotFoundError, match='set SOURCE = "saved"'):
+        Lab(1).capture("unmasked")
 
 
 def test_the_virtual_board_takes_a_students_own_gadget(bench, solved):

@@ -1,17 +1,15 @@
 """Lab 5: games against shuffling, random probing and precomputation."""
 
 import math
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from ...traces import Traces
-from .._hints import Mistake, compare
-from .._plan import ARM, Answer, Capture, Plan
-from .._questions import FINDS_BYTE
-from .._simulation import BYTES, SBOX, WEIGHTS, random_bytes, sampled
+from mask_kernels.classroom import Capture, Function, Mistake, Plan, compare, numbers
+from mask_kernels.classroom.questions import FINDS_BYTE
+from mask_kernels.classroom.simulation import BYTES, SBOX, WEIGHTS, random_bytes, sampled
+from mask_kernels.traces import Traces
 
 _N_TRACES = 1200
 _N_SLOTS = 8
@@ -20,13 +18,14 @@ _MOST_CALLS = 10_000
 _BALANCED = BYTES[WEIGHTS == 4]
 
 
-def _chance_to_win(chance: Any, rng: Generator) -> None:
+def _chance_to_win(chance: Function, rng: Generator) -> None:
     width = int(rng.integers(7, 12))
     games = [[2], [2, 3, 4], [5, 0], [width + 3, 2]]
     shares = [np.minimum(probes, width) / width for probes in games]
     likely = {
         "She needs every share, so multiply the chances.": [each.sum() for each in shares],
         "She needs every share, not just one.": [1 - (1 - each).prod() for each in shares],
+        "Give a probability from 0 to 1, and not per cent.": [100 * each.prod() for each in shares],
         "More probes than slots cannot do better than certainty.": [
             np.prod(np.divide(probes, width)) for probes in games
         ],
@@ -35,11 +34,11 @@ def _chance_to_win(chance: Any, rng: Generator) -> None:
         ],
     }
     advice = "Each share is hit with probability probes / width, independently of the others."
-    got = [chance([*probes], width) for probes in games]
+    got = [numbers(chance(probes, width)) for probes in games]
     compare(got, [each.prod() for each in shares], likely, advice)
 
 
-def _failure_probability(probability: Any, rng: Generator) -> None:
+def _failure_probability(probability: Function, rng: Generator) -> None:
     n_wires, p = 9, float(rng.uniform(0.1, 0.3))
     sizes = np.arange(n_wires + 1)
     counts = rng.integers(1, [math.comb(n_wires, size) + 1 for size in sizes]) * (sizes > 1)
@@ -54,7 +53,7 @@ def _failure_probability(probability: Any, rng: Generator) -> None:
     compare(probability(counts.tolist(), p), terms.sum(), likely, advice)
 
 
-def _expansions(expansions: Any, rng: Generator) -> None:
+def _expansions(expansions: Function, rng: Generator) -> None:
     factor, n_calls = float(rng.uniform(50, 100)), 0
 
     def f(p: float) -> float:
@@ -64,9 +63,11 @@ def _expansions(expansions: Any, rng: Generator) -> None:
         return min(factor * p * p, 1)
 
     # After k steps from 0.5 / factor, the rate is 0.5^(2^k) / factor.
-    for steps in (3, 5, 0):
+    for steps in (*rng.choice(range(2, 7), 2, replace=False).tolist(), 0):
         got = expansions(f, 0.5 / factor, 1.5 * 0.5 ** (2**steps) / factor)
-        if got != steps:
+        if got is None:
+            raise Mistake(f"It should take {steps} expansions. Is the last `return` missing?")
+        if numbers(got) != steps:
             hint = "Count how often p must be replaced by f(p) until it is at most the target."
             if steps == 0:
                 hint = "A rate that already meets the target needs no expansion."
@@ -75,13 +76,13 @@ def _expansions(expansions: Any, rng: Generator) -> None:
         raise Mistake("Above the threshold, f(p) > p and no number will do. Return None.")
 
 
-def _attack_reuse(attack: Any, rng: Generator) -> None:
+def _attack_reuse(attack: Function, rng: Generator) -> None:
     for mask in (0, *rng.choice(_BALANCED, 2), 0xFF):
         key, plaintexts = int(rng.integers(256)), random_bytes(rng, _N_TRACES)
         leak = sampled(WEIGHTS[SBOX[plaintexts ^ key] ^ mask], rng)[:, 0].astype(float)
-        got = attack(plaintexts, leak)
-        if not isinstance(got, Integral):
-            raise Mistake(f"Return the key byte alone, as a number; got a {type(got).__name__}.")
+        if isinstance(got := attack(plaintexts, leak), bytes):
+            raise Mistake("Return the key byte as a number: `[0]` takes it out of the bytes.")
+        got = numbers(got)
         if got != key and mask == 0:
             raise Mistake(
                 "It fails even with a mask of zero. For each guess, predict the bits of "
@@ -94,7 +95,7 @@ def _attack_reuse(attack: Any, rng: Generator) -> None:
             )
 
 
-def _simulate(secret: Generator, rng: Generator) -> tuple[Traces, dict[str, Answer]]:
+def _simulate(secret: Generator, rng: Generator) -> tuple[Traces, dict[str, Any]]:
     key, masks = random_bytes(secret, 16), secret.choice(_BALANCED, 8)
     plaintexts = random_bytes(rng, _N_TRACES, 16)
     outputs = SBOX[plaintexts ^ key]
@@ -112,9 +113,7 @@ def _capture(n_traces: int, width: int) -> Capture:
 
 
 PLAN = Plan(
-    5,
     "Probing games",
-    ARM,
     captures={
         "one slot": _capture(300, 1),
         "four slots": _capture(800, 4),

@@ -5,16 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ...traces import Traces
-from .._hints import Mistake, compare, numbers
-from .._plan import ARM, Answer, Capture, Plan
-from .._questions import FINDS_BYTE, FINDS_BYTE_IN_PAIRS, FINDS_KEY
-from .._simulation import BYTES, SBOX, WEIGHTS, random_bytes, sampled
+from mask_kernels.classroom import Capture, Function, Mistake, Plan, compare, numbers
+from mask_kernels.classroom.questions import FINDS_BYTE, FINDS_BYTE_IN_PAIRS, FINDS_KEY
+from mask_kernels.classroom.simulation import BYTES, SBOX, WEIGHTS, random_bytes, sampled
+from mask_kernels.traces import Traces
 
 _SAMPLES_A_BYTE = 8
 
 
-def _predict(predict: Any, rng: Generator) -> None:
+def _predict(predict: Function, rng: Generator) -> None:
     plaintexts, guesses = random_bytes(rng, 40), BYTES[:, None]
     inputs = plaintexts ^ guesses
     likely = {
@@ -24,10 +23,12 @@ def _predict(predict: Any, rng: Generator) -> None:
         "AES adds the key by XOR, which is `^`.": WEIGHTS[SBOX[plaintexts + guesses]],
     }
     advice = "Row g, column i should be the weight of SBOX at plaintexts[i] XOR g."
-    compare(predict(plaintexts.copy()), WEIGHTS[SBOX[inputs]], likely, advice)
+    if np.shape(got := predict(plaintexts)) == plaintexts.shape:
+        raise Mistake("That is one row. Return a row for each of the 256 guesses.")
+    compare(got, WEIGHTS[SBOX[inputs]], likely, advice)
 
 
-def _correlate(correlate: Any, rng: Generator) -> None:
+def _correlate(correlate: Function, rng: Generator) -> None:
     n_traces = 30
     predictions = WEIGHTS[random_bytes(rng, 256, n_traces)]
     samples = rng.normal(5, 3, (n_traces, 7))
@@ -46,6 +47,9 @@ def _correlate(correlate: Any, rng: Generator) -> None:
         f"This is the covariance. {unscaled}": left @ right / n_traces,
         f"This is the sum of the products. {unscaled}": left @ right,
         "It is too large by the number of traces: a sum should be a mean.": wanted * n_traces,
+        "Divide by the standard deviations, and not by the variances.": wanted
+        / np.outer(left.std(axis=1), right.std(axis=0)),
+        "The mean goes over the traces, and not the 256 guesses.": wanted * n_traces / 256,
         "Keep the sign; the attack takes the magnitude later.": np.abs(wanted),
     }
     advice = (
@@ -53,25 +57,42 @@ def _correlate(correlate: Any, rng: Generator) -> None:
         "deviations go over the traces: axis 1 of the predictions, and axis 0 of the samples."
     )
     # Mixing the divisors n and n - 1 is no mistake that an attack would notice.
-    compare(correlate(predictions.copy(), samples.copy()), wanted, likely, advice, tolerance=0.04)
+    compare(correlate(predictions, samples), wanted, likely, advice, tolerance=0.04)
 
 
-def _mask(mask: Any, rng: Generator) -> None:
+def _mask(mask: Function, rng: Generator) -> None:
     secrets = random_bytes(rng, 20_000)
+    one_mask = "One mask serves for all the secrets. Draw one for each, with `size=`."
 
     def shared(values: Any) -> Any:
-        return numbers(mask(values.copy(), rng), (2, len(values)), "The pair of shares").astype(int)
+        got = mask(values, rng)
+        if isinstance(got, tuple | list) and len(got) == 2 and any(np.size(s) == 1 for s in got):
+            raise Mistake(one_mask)
+        if got is not None and not isinstance(got, tuple) and np.shape(got) == values.shape:
+            raise Mistake("That is one share. Return both: the masked secrets, and the masks.")
+        if isinstance(got, np.ndarray) and got.shape == (len(values), 2):
+            raise Mistake("Return the two shares as a pair of arrays, and not as two columns.")
+        if ((shares := numbers(got, (2, len(values)))) % 1).any():
+            raise Mistake("A share should be a whole number. Draw the masks with rng.integers.")
+        return shares.astype(int)
 
     shares = shared(secrets)
     if (shares[0] ^ shares[1] != secrets).any():
-        raise Mistake("The XOR of the two shares should be the secret.")
+        raise Mistake(
+            "The XOR of the two shares should be the secret. Draw the masks once, use them in "
+            "both shares, and combine with `^`."
+        )
     if shares.min() < 0 or shares.max() > 255:
         raise Mistake("A share should be a byte. rng.integers(256) gives 0 to 255.")
     zeros = np.zeros_like(secrets)
     masks = shared(zeros)[0]
     counts = np.bincount(masks, minlength=256)
     if counts.max() == len(masks):
-        raise Mistake("One mask serves for all the secrets. Draw one for each, with `size=`.")
+        raise Mistake(one_mask)
+    if counts[:2].sum() == len(masks):
+        raise Mistake("These masks are single bits. Each must cover a whole byte.")
+    if not counts[0] and counts[1:].all():
+        raise Mistake("No mask is ever 0, so the share is never the secret. That leaks: allow 0.")
     if not counts.all():
         raise Mistake(
             f"No mask is ever {counts.argmin()}, so a share rules a secret out. Masks must take "
@@ -84,19 +105,26 @@ def _mask(mask: Any, rng: Generator) -> None:
         raise Mistake("Every call gives the same masks. Draw them from the `rng` that comes in.")
 
 
-def _combine(combine: Any, rng: Generator) -> None:
+def _combine(combine: Function, rng: Generator) -> None:
     samples = rng.normal(5, 3, (30, 6))
     first, second = np.triu_indices(samples.shape[1], 1)
 
     def products(table: Any) -> Any:
         return np.sort(table[:, first] * table[:, second])
 
-    got = combine(samples.copy())
-    if np.shape(got) in ((30, 21), (30, 30), (30, 36)):
-        raise Mistake("Take each pair once, and no sample with itself: 6 samples make 15 pairs.")
+    got = combine(samples)
+    if np.shape(got) in ((30, 5), (30, 21), (30, 30), (30, 36), (30, 6, 6)):
+        raise Mistake(
+            "Take each pair once, in a column of its own, and no sample with itself: 6 samples "
+            "make 15 pairs."
+        )
     likely = {
         "Take each sample's mean off before you multiply.": products(samples),
         "Take off each column's own mean: axis=0.": products(samples - samples.mean()),
+        "Only take the means off. `correlate` does the scaling.": products(
+            (samples - samples.mean(0)) / samples.std(0)
+        ),
+        "Take off each sample's own mean: on a real trace it is not 4.": products(samples - 4),
         "The means go over the traces: axis=0.": products(samples - samples.mean(1, keepdims=True)),
     }
     advice = "Each column should be the product of two columns, each less its own mean."
@@ -104,7 +132,7 @@ def _combine(combine: Any, rng: Generator) -> None:
     compare(np.sort(numbers(got, (30, 15))), products(samples - samples.mean(0)), likely, advice)
 
 
-def _simulate(secret: Generator, rng: Generator) -> tuple[Traces, dict[str, Answer]]:
+def _simulate(secret: Generator, rng: Generator) -> tuple[Traces, dict[str, Any]]:
     n_traces, key = 2000, random_bytes(secret, 16)
     plaintexts = random_bytes(rng, n_traces, 16)
     values = random_bytes(rng, n_traces, 16, _SAMPLES_A_BYTE)
@@ -118,9 +146,7 @@ def _simulate(secret: Generator, rng: Generator) -> tuple[Traces, dict[str, Answ
 _MASKED: dict[str, Any] = {"parameters": {"order": 1}, "plan": "random"}
 
 PLAN = Plan(
-    1,
     "Break AES, mask it, and break it again",
-    ARM,
     captures={
         "unmasked": Capture("aes-unmasked", 500, "subbytes", {FINDS_KEY: True}, plan="random"),
         "masks off": Capture(

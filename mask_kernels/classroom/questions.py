@@ -7,13 +7,16 @@ from ..assessment import cpa, ttest
 from ..traces import Traces
 from ._plan import Question
 
+__all__ = ["FINDS_BYTE", "FINDS_BYTE_IN_PAIRS", "FINDS_KEY", "LEAKS"]
+
 # As in labs 1 and 3: how far from the S-box's output the second-order attack looks.
 _CYCLES_AROUND = 12
 
 
-def _leaks(traces: Traces, _earlier: Mapping[str, Traces]) -> tuple[bool, str]:
+def _leaks(traces: Traces, _earlier: Mapping[str, Traces]) -> tuple[bool | None, str]:
     test = ttest(traces)
-    return test.leaks, f"largest |t| {test.max_t:.1f}, threshold {test.corrected_threshold:.1f}"
+    figure = f"largest |t| {test.max_t:.1f}, threshold {test.corrected_threshold:.1f}"
+    return None if test.verdict == "inconclusive" else test.leaks, figure
 
 
 def _finds_key(traces: Traces, _earlier: Mapping[str, Traces]) -> tuple[bool, str]:

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
-from ...circuits import Circuit
-from ...gadgets.aes import add
-from ...gadgets.boolean import isw_multiply, pairwise_refresh
-from ...traces import Traces
-from ...words import Words
-from .._hints import Mistake, recorded, require
-from .._plan import ARM, Answer, Capture, Plan
-from .._questions import LEAKS
-from .._simulation import WEIGHTS, random_bytes, sampled
+from mask_kernels.circuits import Circuit
+from mask_kernels.classroom import Capture, Function, Mistake, Plan, numbers, require
+from mask_kernels.classroom.questions import LEAKS
+from mask_kernels.classroom.simulation import WEIGHTS, random_bytes, sampled
+from mask_kernels.gadgets.aes import add
+from mask_kernels.gadgets.boolean import isw_multiply, pairwise_refresh
+from mask_kernels.traces import Traces
+from mask_kernels.words import Words
 
 _N_TRACES = 8000
 
@@ -31,16 +30,13 @@ def _circuit(n_shares: int) -> Circuit:
 
 def _require_correct(circuit: Circuit) -> None:
     hint = "The result should be y where x is 1, and z where x is 0."
+    if len(circuit.inputs[0].wires) > 1:
+        hint += " An XOR works share by share, but an AND needs the cross products too."
     require(circuit, "correct", hint, function=lambda x, y, z: x & y | ~x & z)
 
 
-def _plain_select(plain_select: Any, _rng: Generator) -> None:
-    def unshared(x: Any, y: Any, z: Any) -> list[Any]:
-        if (chosen := plain_select(x[0], y[0], z[0])) is None:
-            raise Mistake("The result is None. Is the `return` missing?")
-        return [chosen]
-
-    _require_correct(circuit := recorded(unshared, 3, n_shares=1, field=Words(2)))
+def _plain_select(plain_select: Function, _rng: Generator) -> None:
+    _require_correct(circuit := plain_select.record(3, field=Words(2)))
     counts = circuit.count()
     if counts.multiplications + counts.ors + counts.modular_additions > 1:
         raise Mistake(
@@ -49,9 +45,9 @@ def _plain_select(plain_select: Any, _rng: Generator) -> None:
         )
 
 
-def _select(masked: Any, _rng: Generator) -> None:
+def _select(masked: Function, _rng: Generator) -> None:
     for n_shares in (2, 3, 4):
-        _require_correct(circuit := recorded(masked, 3, n_shares=n_shares))
+        _require_correct(circuit := masked.record(3, n_shares=n_shares))
         hint = (
             "A cross product holds share i of one operand and share j of the other, and one probe "
             "may take only one index. What would cut one operand's shares loose from its input's?"
@@ -71,12 +67,13 @@ def _transition(x: Any, u: Any, rng: Generator) -> Any:
     return ((x ^ x_mask) & u_mask) ^ (x_mask & (u ^ u_mask))
 
 
-def _steal(steal: Any, rng: Generator) -> None:
-    for x in (0b0001_0111, int(rng.integers(256)), 0xFF, 0x00):
+def _steal(steal: Function, rng: Generator) -> None:
+    for x in (0b0001_0011, int(rng.integers(256)), 0xFF, 0x00):
         u = random_bytes(rng, 2 * _N_TRACES)
         got = steal(sampled(WEIGHTS[_transition(x, u, rng)], rng)[:, 0].astype(float), u)
-        if not isinstance(got, Integral):
-            raise Mistake(f"Return the byte as a whole number; got a {type(got).__name__}.")
+        if np.shape(got) == (8,):
+            raise Mistake("These are eight values. Make one byte of them: bit b is worth 1 << b.")
+        got = int(numbers(got))
         if got == x:
             continue
         if x in (0x00, 0xFF):
@@ -87,11 +84,11 @@ def _steal(steal: Any, rng: Generator) -> None:
             hint = "The bits are in reverse order. Bit b is worth 1 << b."
         else:
             hint = "A bit of u raises the mean by 1/2 or by 0. Put the threshold half-way."
-        raise Mistake(f"x was {x:08b}, and you found {int(got):08b}. {hint}")
+        raise Mistake(f"x was {x:08b}, and you found {got:08b}. {hint}")
 
 
-def _repaired(repaired: Any, _rng: Generator) -> None:
-    _require_correct(circuit := recorded(repaired, 3, n_shares=2))
+def _repaired(repaired: Function, _rng: Generator) -> None:
+    _require_correct(circuit := repaired.record(3, n_shares=2))
     require(circuit, "probing", "A value leaks now. Each partial sum of cross products needs r.")
     hint = "These two values follow each other in one variable, and together tell the secret."
     require(circuit, "probing", hint, model="transition")
@@ -99,7 +96,7 @@ def _repaired(repaired: Any, _rng: Generator) -> None:
         raise Mistake("It is secure, but needs no second random: only another place for a value.")
 
 
-def _simulate(secret: Generator, rng: Generator) -> tuple[Traces, dict[str, Answer]]:
+def _simulate(secret: Generator, rng: Generator) -> tuple[Traces, dict[str, Any]]:
     key, (y, z) = random_bytes(secret, 16), random_bytes(rng, 2, _N_TRACES, 16)
     # Four uniform values, and two that are ANDs of shares, stand for the harmless instructions.
     values = random_bytes(rng, _N_TRACES, 16, 7)
@@ -111,13 +108,11 @@ def _simulate(secret: Generator, rng: Generator) -> tuple[Traces, dict[str, Answ
 
 def _capture(n_shares: int, n_traces: int, leaks: bool, masks: str = "on") -> Capture:
     program, expected = partial(_circuit, n_shares), {LEAKS: leaks}
-    return Capture(program, n_traces, "gadget", expected, masks=masks, key=None, is_listed=True)
+    return Capture(program, n_traces, "gadget", expected, masks=masks, key=None)
 
 
 PLAN = Plan(
-    6,
     "Design a gadget, break it and repair it",
-    ARM,
     captures={
         "masks off": _capture(2, 200, True, masks="off"),
         "two shares": _capture(2, 2000, True),

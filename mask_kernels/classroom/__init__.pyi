@@ -1,0 +1,9 @@
+from ._function import Function as Function
+from ._hints import Mistake as Mistake
+from ._hints import compare as compare
+from ._hints import numbers as numbers
+from ._hints import require as require
+from ._lab import Lab as Lab
+from ._plan import Capture as Capture
+from ._plan import Plan as Plan
+from ._plan import Question as Question
