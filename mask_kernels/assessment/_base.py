@@ -1,10 +1,7 @@
-"""What accumulators share, and what results share."""
+"""What accumulators share."""
 
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from copy import deepcopy
-from html import escape
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -68,7 +65,7 @@ class Accumulator(ABC):
 
     def _update(self, traces: Traces, labels: NDArray[Any]) -> Self:
         self._check_usable()
-        samples, columns = traces._samples, range(traces.n_samples)
+        samples, columns = traces.table, range(traces.n_samples)
         if self.n_traces and traces.n_samples != self._n_samples:
             raise ValueError(
                 f"The traces so far have {self._n_samples:,} samples; got {traces.n_samples:,}."
@@ -108,34 +105,3 @@ class Accumulator(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.n_traces:,} traces>"
-
-
-class Result(ABC):
-    """Shows itself as its summary. `warnings` lists what may have spoilt it."""
-
-    warnings: Sequence[str] = ()
-
-    @abstractmethod
-    def _findings(self) -> list[str]:
-        """The headline, then what supports it."""
-
-    def _warn(self) -> Self:
-        for warning in self.warnings:
-            warnings.warn(warning, stacklevel=3)
-        return self
-
-    @property
-    def summary(self) -> str:
-        """The result in words."""
-        return "\n".join([*self._findings(), *(f"Warning: {text}" for text in self.warnings)])
-
-    def __repr__(self) -> str:
-        return self.summary
-
-    def _repr_html_(self) -> str:
-        headline, *rest = map(escape, self.summary.splitlines())
-        return f"<p><strong>{headline}</strong><br>{'<br>'.join(rest)}</p>"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

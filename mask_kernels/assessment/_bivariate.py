@@ -217,7 +217,7 @@ def bivariate_ttest(
             sums = [_PairSums(*map(len, columns)) for _ in range(n_groups)]
             watch = ClippingWatch(sum(pairs.shape), len(traces))
             n_rows = budget.batch_traces(24 * sum(map(len, columns)))
-            for rows, first, second in pairs.batches(traces._samples, tile, n_rows, list(counts)):
+            for rows, first, second in pairs.batches(traces.table, tile, n_rows, list(counts)):
                 for group, members in rows_of_groups(sums, numbers[rows]):
                     group.add(first, second, members)
                 watch.see(numbers[rows], *([first] if first is second else [first, second]))

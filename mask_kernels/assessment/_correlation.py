@@ -55,7 +55,7 @@ class Model:
 
     def texts_of(self, traces: Traces) -> Bytes:
         """The texts, once it is sure that they hold the bytes under attack."""
-        texts = traces._require(self.intermediate.text, "CPA")
+        texts = traces.require(self.intermediate.text, "CPA")
         if not self.has_chosen_bytes and not self.intermediate.overwritten:
             self.key_bytes, self.has_chosen_bytes = self.key_bytes[: texts.shape[1]], True
         needed = 16 if self.intermediate.overwritten else max(self.key_bytes, default=0) + 1

@@ -266,7 +266,7 @@ def cpa(
     known = KnownKey.of(traces, key, model.intermediate, model.key_bytes)
     stops = checkpoints(steps, len(traces), 10)
 
-    attack = _Attack(traces._samples, texts, model, pairs, memory_mb, n_threads)
+    attack = _Attack(traces.table, texts, model, pairs, memory_mb, n_threads)
     peaks, strongest = attack.run([stop for stop in stops if stop >= _LEAST_TRACES])
     warnings = _warnings_on(texts, model)
     return CPAResult(model, peaks, strongest, known, warnings, pairs, attack.correlations)._warn()

@@ -145,7 +145,7 @@ def ttest(
     """
     order = whole_number(order, "order", 1, MAX_ORDER)
     traces = as_traces(traces, groups=groups)
-    samples, n_samples = traces._samples, traces.n_samples
+    samples, n_samples = traces.table, traces.n_samples
     job, narrow = f"A t-test of {n_samples:,} samples", "Take fewer, as in traces[:, start:stop]"
     budget = Budget.after(8 * n_samples, memory_mb, job, narrow)
     numbers = input_numbers(traces, groups is not None)

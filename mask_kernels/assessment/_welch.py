@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, stdtrit
 
+from .._results import counted
 from ..traces import Traces
-from ._base import counted
 from ._confirmation import ROUNDING, confirmation_of_sums
 from ._moments import PowerSums, Reals
 from ._streaming import checkpoints
@@ -117,7 +117,7 @@ def corrected_threshold(n_samples: int, counts: Sequence[int]) -> float:
 
 def input_numbers(traces: Traces, has_own_groups: bool) -> NDArray[np.int8]:
     """For each trace, the number of its fixed input, or `RANDOM`."""
-    is_random = traces._require("groups", "A t-test") == 1
+    is_random = traces.require("groups", "A t-test") == 1
     if has_own_groups or "fixed_number" not in traces.metadata:
         return -is_random.view(np.int8)
     numbers = traces["fixed_number"]

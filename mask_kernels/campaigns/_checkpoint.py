@@ -25,9 +25,7 @@ FORMAT_VERSION = 2
 _KIND = "mask-kernels campaign"
 # Version 1 does not name the components that it has sums of.
 _FIRST_COMPONENTS = ("value", "overwrite", "pipeline", "bus")
-_NAMES_OF_AN_EXPERIMENT = {
-    *["scheme", "parameters", "target", "firmware_hash", "window", "masks", "key", "seed"]
-}
+_ALSO_DESCRIBED = {"scheme", "parameters", "target", "firmware_hash", "window", "masks", "seed"}
 
 
 class Checkpoint(NamedTuple):
@@ -190,7 +188,7 @@ def _checkpoint_in(header: dict[str, Any], arrays: Any) -> Checkpoint:
         shapes = [array.shape for array in vars(each).values()]
         if shapes != [(n_groups,), (*both, n_products), (*both, n_powers)]:
             raise ValueError
-    if not described.keys() >= _NAMES_OF_AN_EXPERIMENT or order > MAX_ORDER:
+    if not described.keys() >= _ALSO_DESCRIBED or order > MAX_ORDER:
         raise ValueError
     return checkpoint
 

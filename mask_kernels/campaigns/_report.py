@@ -10,7 +10,7 @@ from .._emulation._components import Component, Hidden, Leak
 from .._emulation._decode import code_of
 from .._emulation._instruction import Instruction
 from .._emulation._listing import source_map
-from ..assessment._base import Result, counted
+from .._results import Result, counted
 from ..assessment._moments import Reals
 from ..assessment._ttest_result import TTestResult
 from ..images._targets import TARGETS
@@ -141,7 +141,7 @@ class LeakReport(Result):
         is_plain = kinds or self._test.verdict == "no leakage detected"
         doubt = "" if is_plain else f", but the verdict is: {self._test.verdict}"
         return (
-            f"{self._test._name.capitalize()}, {self._test.n_traces:,} traces: "
+            f"{self._test.name.capitalize()}, {self._test.n_traces:,} traces: "
             f"{counts.sum() or 'none'} of {counted(len(self._table), 'instruction')} beyond "
             f"|t| = {self.threshold:.2f}{f' ({kinds})' if kinds else ''}{doubt}"
         )

@@ -14,8 +14,8 @@ from .._emulation._decode import ChipFault, code_of
 from .._emulation._listing import source_map
 from .._emulation._model import LeakageModel
 from .._emulation.replay._replay import CONTROL_FLOW
+from .._results import Result
 from .._runtime import progress
-from ..assessment._base import Result
 from ..assessment._diagnostics import NOTHING_VARIES
 from ..assessment._moments import Reals
 from ..assessment._ttest_result import TTestResult

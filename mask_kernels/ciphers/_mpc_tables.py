@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from ..encodings.polynomial import Packed, Points, Shamir, _lagrange_weights
+from ..encodings.polynomial import Packed, Points, Shamir, lagrange_weights
 from ..fields import AES_FIELD, Element
 from ..gadgets import packed, polynomial, tower
 from ..gadgets.aes import affine_table
@@ -19,7 +19,7 @@ _LOGARITHM = {AES_FIELD(3) ** exponent: exponent for exponent in range(255)}
 
 @lru_cache(maxsize=1)
 def tower_tables() -> Tables:
-    into, back = tower._changes_of_basis()
+    into, back = tower.changes_of_basis()
     nibbles = [tower.NIBBLES(value) for value in range(16)]
     products = tower.NIBBLES.products
     return {
@@ -28,7 +28,7 @@ def tower_tables() -> Tables:
         "nibble_products": (products[:, :, None] << 4 | products[:, None, :]).tobytes(),
         "nibble_square": bytes(x**2 for x in nibbles),
         "nibble_fourth": bytes(x**4 for x in nibbles),
-        "scaled_square": bytes(x**2 * tower._LAMBDA for x in nibbles),
+        "scaled_square": bytes(x**2 * tower.LAMBDA for x in nibbles),
     }
 
 
@@ -36,9 +36,9 @@ def tower_tables() -> Tables:
 def polynomial_tables(encoding: Shamir, n_secrets: int) -> Tables:
     order = encoding.order
     tables = {
-        "mask_weights": _logarithms(polynomial._mask_weights(encoding)),
+        "mask_weights": _logarithms(polynomial.mask_weights(encoding)),
         "opening_weights": _weights(encoding.points[: order + 1], [_ZERO]),
-        "senders": bytes(i for k in range(8) for i in polynomial._senders(encoding, 2**k)),
+        "senders": bytes(i for k in range(8) for i in polynomial.senders_of(encoding, 2**k)),
         "affine_terms": _affine_terms(),
     }
     if n_secrets == 1:
@@ -66,20 +66,20 @@ def _product_tables(encoding: Shamir | Packed) -> Tables:
 
 def _packing_tables(encoding: Packed) -> Tables:
     points, hidden = encoding.points, encoding.secret_points
-    single, selectors = packed.unpacked(encoding).points, packed._selectors(encoding)
-    dealing = zip(polynomial._mask_weights(encoding), selectors, strict=True)
+    single, selectors = packed.unpacked(encoding).points, packed.selector_weights(encoding)
+    dealing = zip(polynomial.mask_weights(encoding), selectors, strict=True)
     return _product_tables(encoding) | {
         "dealing": _logarithms(masks + secrets for masks, secrets in dealing),
         "widening": _weights(single, points[len(single) :]),
-        "to_secret": _logarithms(packed._moving_factors(single, _ZERO, v) for v in hidden),
+        "to_secret": _logarithms(packed.moving_factors(single, _ZERO, v) for v in hidden),
         "selectors": _logarithms(zip(*selectors, strict=True)),
-        "to_zero": _logarithms(packed._moving_factors(points, v, _ZERO) for v in hidden),
+        "to_zero": _logarithms(packed.moving_factors(points, v, _ZERO) for v in hidden),
         "weights_at_zero": _weights(points, [_ZERO]),
     }
 
 
 def _weights(points: Points, targets: Sequence[Element]) -> bytes:
-    return _logarithms(_lagrange_weights(AES_FIELD, points, at) for at in targets)
+    return _logarithms(lagrange_weights(AES_FIELD, points, at) for at in targets)
 
 
 def _logarithms(rows: Iterable[Iterable[Element]]) -> bytes:

@@ -144,7 +144,7 @@ class PrecomputedAES:
         drawn = _precomputed_kernel.precompute(
             self.n_shares,
             self._layers.tables,
-            bitsliced_aes._sbox_table(),
+            bitsliced_aes.sbox_table(),
             key,
             allowance.seed or bytes(32),
             allowance.first_stream + rows.start,

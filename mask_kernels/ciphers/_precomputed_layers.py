@@ -56,11 +56,11 @@ def _action(gate: Gate) -> tuple[Kind, int, int]:
 
 def rows_of(layer: Circuit) -> list[Row]:
     """A value keeps its slot until its last use. The state's slots are written at the very end."""
-    uses_left = Counter(operand for gate in layer._gates for operand in gate.operands)
-    uses_left.update(layer._output_wires)
+    uses_left = Counter(operand for gate in layer.gates for operand in gate.operands)
+    uses_left.update(layer.output_wires)
     slots = {wire: wire for wire in range(STATE_WORDS)}
     rows = []
-    for wire, gate in enumerate(layer._gates[STATE_WORDS:], STATE_WORDS):
+    for wire, gate in enumerate(layer.gates[STATE_WORDS:], STATE_WORDS):
         left, right = (slots[gate.operands[k]] for k in (0, -1))
         needed_again = 0
         for k, operand in enumerate(gate.operands):
@@ -70,7 +70,7 @@ def rows_of(layer: Circuit) -> list[Row]:
         slots[wire] = next(slot for slot in count(STATE_WORDS) if slot not in slots.values())
         kind, rotation, kept = _action(gate)
         rows.append(Row(kind, slots[wire], left, right, needed_again, rotation, kept))
-    moves = enumerate(slots[wire] for wire in layer._output_wires)
+    moves = enumerate(slots[wire] for wire in layer.output_wires)
     return rows + [Row(Kind.MOVE, to, slot, slot, 0, 0, _ONES) for to, slot in moves]
 
 

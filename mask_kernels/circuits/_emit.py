@@ -139,8 +139,8 @@ class _Emitter:
             heading = f"void {function}"
         else:
             function = f"{self._name}_{len(self._functions)}_{identifier(circuit.name)}"
-            inputs = [f"in[{k}]" for k in range(circuit._n_input_wires)]
-            outputs = [f"out[{k}]" for k in range(len(circuit._output_wires))]
+            inputs = [f"in[{k}]" for k in range(circuit.n_input_wires)]
+            outputs = [f"out[{k}]" for k in range(len(circuit.output_wires))]
             arguments = [f"{self._type} *out", f"const {self._type} *in"]
             # Inlined, the nesting would be lost again, and the code as large as the flat circuit.
             heading = f"static __attribute__((noinline)) void {function}"
@@ -152,11 +152,11 @@ class _Emitter:
 
     def _statements(self, circuit: Circuit, inputs: list[str], outputs: list[str]) -> Iterator[str]:
         places = list(inputs)
-        used = {operand for gate in circuit._gates for operand in gate.operands}
-        used.update(circuit._output_wires)
+        used = {operand for gate in circuit.gates for operand in gate.operands}
+        used.update(circuit.output_wires)
         yield "(void)masks;"
         yield from (f"(void){array};" for array in _unread_arrays(inputs, used))
-        for wire, gate in enumerate(circuit._gates[len(inputs) :], start=len(inputs)):
+        for wire, gate in enumerate(circuit.gates[len(inputs) :], start=len(inputs)):
             operands = [places[operand] for operand in gate.operands]
             if gate.op == "result":
                 places.append(f"{operands[0]}[{gate.constant}]")
@@ -164,7 +164,7 @@ class _Emitter:
             places.append(f"w{wire}")
             if gate.op == "call":
                 part = gate.constant
-                yield f"{self._type} w{wire}[{len(part._output_wires)}];"
+                yield f"{self._type} w{wire}[{len(part.output_wires)}];"
                 # The braces let calls share the stack space of their arguments.
                 yield "{"
                 yield f"    {self._type} shares[{len(operands)}];"
@@ -176,7 +176,7 @@ class _Emitter:
             value = f"{self._name}_opaque({self._expression(gate, operands)})"
             target = f"const {self._name}_value w{wire} = " if wire in used else "(void)"
             yield f"{target}{value}; /* {_comment(gate.name)} */"
-        for place, wire in zip(outputs, circuit._output_wires, strict=True):
+        for place, wire in zip(outputs, circuit.output_wires, strict=True):
             yield f"{place} = {self._name}_opaque({places[wire]});"
 
     def _expression(self, gate: Gate, operands: list[str]) -> str:

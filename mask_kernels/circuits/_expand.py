@@ -64,7 +64,7 @@ class Expander:
     def expand(self, circuit: Circuit) -> Circuit:
         for part in innermost_first(circuit, self._expanded.__contains__):
             _require_boolean(part)
-            if (least := self._n * sum(gate.op != "call" for gate in part._gates)) > MAX_GATES:
+            if (least := self._n * sum(gate.op != "call" for gate in part.gates)) > MAX_GATES:
                 raise ValueError(
                     f"Expanded, {part.name} has {least:,} gates or more, and the limit is "
                     f"{MAX_GATES:,}. Record its parts as circuits and call those."
@@ -74,8 +74,8 @@ class Expander:
 
     def _expand(self, circuit: Circuit) -> Circuit:
         builder = Builder(self._domain)
-        uses_left = Counter(operand for gate in circuit._gates for operand in gate.operands)
-        uses_left.update(circuit._output_wires)
+        uses_left = Counter(operand for gate in circuit.gates for operand in gate.operands)
+        uses_left.update(circuit.output_wires)
         sharings: list[list[Wire]] = []
 
         def take(wire: int) -> list[Wire]:
@@ -94,7 +94,7 @@ class Expander:
                     *builder.gates[wire][:3], name, gate.line, None, gate.block
                 )
 
-        for gate in circuit._gates:
+        for gate in circuit.gates:
             start = len(builder.gates)
             if gate.op == "result":
                 first = gate.constant * self._n

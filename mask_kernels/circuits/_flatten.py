@@ -15,12 +15,12 @@ _MOST_CALLS_IN_A_NAME = 32
 
 def flattened(circuit: "Circuit") -> tuple[list[Gate], list[int]]:
     """The gates with no call among them, and the output wires."""
-    if circuit._tally.n_flat_gates > MAX_GATES:
+    if circuit.tally.n_flat_gates > MAX_GATES:
         raise ValueError(
-            f"Written out, {circuit.name} has {circuit._tally.n_flat_gates:,} gates, and the limit "
+            f"Written out, {circuit.name} has {circuit.tally.n_flat_gates:,} gates, and the limit "
             f"is {MAX_GATES:,}. count, expand, to_c and evaluate(wires=False) keep the nesting."
         )
-    gates = list(circuit._gates[: circuit._n_input_wires])
+    gates = list(circuit.gates[: circuit.n_input_wires])
     outputs = unwound(_inline(circuit, list(range(len(gates))), "", "", gates, 1))
     return gates, outputs
 
@@ -35,7 +35,7 @@ def _inline(
 ) -> Nested[list[int]]:
     """Append the gates of `circuit` to `flat`. `wires` maps its wires to theirs, inputs first."""
     results: list[int] = []
-    for gate in circuit._gates[len(wires) :]:
+    for gate in circuit.gates[len(wires) :]:
         name, block = prefix + gate.name, outer_block or gate.block
         overwrites = None if gate.overwrites is None else wires[gate.overwrites]
         if gate.op == "call":
@@ -57,4 +57,4 @@ def _inline(
             moved = tuple(wires[operand] for operand in gate.operands)
             flat.append(Gate(gate.op, moved, gate.constant, name, gate.line, overwrites, block))
             wires.append(len(flat) - 1)
-    return [wires[wire] for wire in circuit._output_wires]
+    return [wires[wire] for wire in circuit.output_wires]

@@ -22,7 +22,7 @@ def lowered(circuit: Circuit) -> Circuit:
     def lower(part: Circuit) -> Circuit:
         builder = Builder(part.field)
         wires: list[Wire] = []
-        for gate in part._gates:
+        for gate in part.gates:
             start, operands = len(builder.gates), [wires[operand] for operand in gate.operands]
             constant = done[gate.constant] if gate.op == "call" else gate.constant
             made = _rewritten(gate, operands, builder)

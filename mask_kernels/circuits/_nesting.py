@@ -33,7 +33,7 @@ def innermost_first(
 
     def visit(each: "Circuit") -> Nested[None]:
         if each not in found and not is_done(each):
-            for part in each._parts:
+            for part in each.parts:
                 yield visit(part)
             found[each] = None
 

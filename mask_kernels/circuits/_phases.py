@@ -23,7 +23,7 @@ class Phases:
 
     def __init__(self, circuit: Circuit, n_shares: int) -> None:
         self.circuit, self.n_shares = circuit, n_shares
-        is_public = [k % (n_shares + 1) == n_shares for k in range(circuit._n_input_wires)]
+        is_public = [k % (n_shares + 1) == n_shares for k in range(circuit.n_input_wires)]
         halves = split(circuit, is_public)
         self.precomputation, self.online, self._output_is_late, self.stored_words = halves
 
@@ -31,16 +31,16 @@ class Phases:
         """Draw the masks of `n_runs` future inputs, and do all the work that needs only those."""
         n_runs = whole_number(n_runs, "n_runs", 1, MAX_EXECUTIONS)
         early, domain = self.precomputation, self.circuit.field
-        if (needed := n_runs * len(early._gates) * dtype_of(domain).itemsize) > MAX_BYTES:
+        if (needed := n_runs * len(early.gates) * dtype_of(domain).itemsize) > MAX_BYTES:
             raise ValueError(
                 f"{n_runs:,} precomputations take {needed / 2**30:,.1f} GiB, and the limit is "
                 f"{MAX_BYTES >> 30}. Precompute fewer at a time."
             )
         draw = uniform_draws(domain, n_runs, np.random.default_rng(seed))
-        masks = [draw(False) for _ in range(early._n_input_wires)]
-        with progress(early._tally.n_flat_gates, "Precomputing", "gates") as bar:
-            values = run(early._gates, domain, masks, draw, bar.update)
-        results = [np.broadcast_to(values[wire], n_runs) for wire in early._output_wires]
+        masks = [draw(False) for _ in range(early.n_input_wires)]
+        with progress(early.tally.n_flat_gates, "Precomputing", "gates") as bar:
+            values = run(early.gates, domain, masks, draw, bar.update)
+        results = [np.broadcast_to(values[wire], n_runs) for wire in early.output_wires]
         return Precomputation(self, np.array(masks), np.array(results))
 
     def __repr__(self) -> str:
@@ -88,8 +88,8 @@ class Precomputation(SingleUse):
         )
         given = [*public, *results[len(results) - phases.stored_words :]]
         # The online phase has no random gate, so it never calls for a draw.
-        values = run(phases.online._gates, whole.field, given, lambda _: public[0])
-        halves = {False: iter(results), True: (values[w] for w in phases.online._output_wires)}
+        values = run(phases.online.gates, whole.field, given, lambda _: public[0])
+        halves = {False: iter(results), True: (values[w] for w in phases.online.output_wires)}
         shares = (next(halves[is_late]) for is_late in phases._output_is_late)
         outputs = []
         for port in whole.outputs:

@@ -56,7 +56,7 @@ class _Reader:
         for line in lines:
             if line.text.startswith("#"):
                 self._note_header(line)
-        self._gates: list[Gate] = []
+        self.gates: list[Gate] = []
         self._wires: dict[str, int] = {}
         self._values: dict[str, list[int]] = {}
         self._spellings: dict[str, set[str]] = {}
@@ -133,7 +133,7 @@ class _Reader:
             )
         except (ValueError, LookupError):
             _refuse(line, f"The transition {pair} fits no gates. If you edited them, delete it.")
-        self._gates[new] = self._gates[new]._replace(overwrites=old)
+        self.gates[new] = self.gates[new]._replace(overwrites=old)
         return True
 
     def _declare(self, op: str, name: str, line: Line) -> int:
@@ -145,10 +145,10 @@ class _Reader:
         assert gate.line is not None
         if not _NAME.fullmatch(name):
             _refuse(gate.line, f"{name!r} is no name: use letters, digits and _, a letter first.")
-        if len(self._gates) >= MAX_GATES:
+        if len(self.gates) >= MAX_GATES:
             _refuse(gate.line, f"A gadget has at most {MAX_GATES:,} wires.")
-        self._gates.append(gate._replace(overwrites=self._wires.get(name)))
-        self._wires[name] = len(self._gates) - 1
+        self.gates.append(gate._replace(overwrites=self._wires.get(name)))
+        self._wires[name] = len(self.gates) - 1
         self._values.setdefault(name, []).append(self._wires[name])
         self._spellings.setdefault(name.lower(), set()).add(name)
         return self._wires[name]
@@ -164,7 +164,7 @@ class _Reader:
 
     def _output(self, name: str, line: Line) -> int:
         wire = self._find(name, line)
-        if wire is None or self._gates[wire].op in SOURCES:
+        if wire is None or self.gates[wire].op in SOURCES:
             _refuse(line, f"The output share {name} is never assigned.")
         return wire
 
@@ -197,8 +197,8 @@ class _Reader:
         if is_held and gate.op == "assign":
             gate = gate._replace(op="register")
         elif is_held:
-            self._gates.append(gate._replace(name=f"{name} before its register"))
-            gate = Gate("register", (len(self._gates) - 1,), FUSED, name, line)
+            self.gates.append(gate._replace(name=f"{name} before its register"))
+            gate = Gate("register", (len(self.gates) - 1,), FUSED, name, line)
         self._bind(name, gate)
 
     def _operand(self, name: str, line: Line) -> int:
@@ -213,11 +213,11 @@ class _Reader:
 
     def _numbered(self, outputs: set[int]) -> list[Gate]:
         """The values of a name that is assigned again become tmp#1, tmp#2, ..."""
-        totals = Counter(gate.name for gate in self._gates)
-        declared = {gate.name for gate in self._gates if gate.op in SOURCES}
+        totals = Counter(gate.name for gate in self.gates)
+        declared = {gate.name for gate in self.gates if gate.op in SOURCES}
         seen: Counter[str] = Counter()
         gates = []
-        for wire, gate in enumerate(self._gates):
+        for wire, gate in enumerate(self.gates):
             seen[gate.name] += 1
             keeps_name = gate.op in SOURCES or (wire in outputs and gate.name not in declared)
             if totals[gate.name] > 1 and not keeps_name:

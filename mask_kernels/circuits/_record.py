@@ -53,7 +53,7 @@ def record(
 
     if inputs is None or isinstance(inputs, Integral):
         count = whole_number(len(open_slots) if inputs is None else inputs, "inputs", 1, MAX_PORTS)
-        encodings = [_common_encoding(n_shares, field, encoding)] * count
+        encodings = [common_encoding(n_shares, field, encoding)] * count
     else:
         encodings = _listed(inputs, "inputs")
         if (n_shares, field, encoding) != (None, None, None):
@@ -100,7 +100,7 @@ def record(
     return Circuit(name, gates, ports, output_ports, knows_overwrites=watcher.saw_every_store)
 
 
-def _common_encoding(
+def common_encoding(
     n_shares: int | None, field: Domain | int | None, encoding: Encoding | None
 ) -> Encoding:
     domain = field if field is None or isinstance(field, Words) else as_field(field)

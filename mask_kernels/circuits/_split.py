@@ -31,7 +31,7 @@ class _Half:
 
     def call(self, like: Gate, circuit: Circuit, operands: Sequence[int]) -> list[int]:
         call = self.add(like._replace(constant=circuit), operands)
-        results = range(len(circuit._output_wires))
+        results = range(len(circuit.output_wires))
         return [self.add(Gate("result", (), k, f"{like.name}[{k}]"), [call]) for k in results]
 
     def circuit(
@@ -103,7 +103,7 @@ def split(circuit: Circuit, input_is_late: Sequence[bool]) -> Halves:
             homes = [late if flag else early for flag in inner.output_is_late]
             return [(half, next(wires[half])) for half in homes]
 
-        for wire, gate in enumerate(part._gates):
+        for wire, gate in enumerate(part.gates):
             operands = [places[operand] for operand in gate.operands]
             if gate.op == "call":
                 results[wire] = yield call(gate, operands)
@@ -125,7 +125,7 @@ def split(circuit: Circuit, input_is_late: Sequence[bool]) -> Halves:
         return Halves(
             early.circuit(part.name, part.field, own(early, part.inputs), early_outputs),
             late.circuit(part.name, part.field, late_inputs, own(late, part.outputs)),
-            tuple(places[wire][0] is late for wire in part._output_wires),
+            tuple(places[wire][0] is late for wire in part.output_wires),
             len(stored),
         )
 

@@ -47,7 +47,7 @@ class Builder:
         if circuit.field != self.field:
             self.refuse(f"{circuit.name} works on {circuit.field}, not on {self.field}.")
         call = self.add("call", [self.wire(share) for share in shares], circuit)
-        return [self.add("result", [call], k) for k in range(len(circuit._output_wires))]
+        return [self.add("result", [call], k) for k in range(len(circuit.output_wires))]
 
     def wire(self, value: Any) -> "Wire":
         """`value`, or a constant gate for it."""

@@ -29,9 +29,9 @@ def write(circuit: Circuit, path: str | os.PathLike[str]) -> None:
         for letter, port in zip(letters, ports, strict=True)
         for i, wire in enumerate(port.wires)
     }
-    randoms = [wire for wire, gate in enumerate(flat._gates) if gate.op == "random"]
+    randoms = [wire for wire, gate in enumerate(flat.gates) if gate.op == "random"]
     fixed |= {wire: f"r{k}" for k, wire in enumerate(randoms)}
-    held = {gate.operands[0] for gate in flat._gates if gate.constant == FUSED}
+    held = {gate.operands[0] for gate in flat.gates if gate.constant == FUSED}
     names = _names(flat, fixed, held)
     lines = [
         f"#ORDER {privacy_order(ports[0].encoding)}{_note_of_transitions(flat, names, held)}",
@@ -41,10 +41,10 @@ def write(circuit: Circuit, path: str | os.PathLike[str]) -> None:
         f"#OUT {' '.join(letters[len(flat.inputs) :])}",
         "",
     ]
-    for wire, gate in enumerate(flat._gates):
+    for wire, gate in enumerate(flat.gates):
         if gate.op == "register":
             (operand,) = gate.operands
-            inner = flat._gates[operand] if operand in held else gate._replace(op="assign")
+            inner = flat.gates[operand] if operand in held else gate._replace(op="assign")
             lines.append(f"{names[wire]} = ![ {_right_side(flat, inner, names)} ]")
         elif gate.op not in ("input", "random") and wire not in held:
             lines.append(f"{names[wire]} = {_right_side(flat, gate, names)}")
@@ -53,29 +53,29 @@ def write(circuit: Circuit, path: str | os.PathLike[str]) -> None:
 
 def _names(flat: Circuit, fixed: dict[int, str], held: set[int]) -> dict[int, str]:
     """A wire takes the name of the one that it overwrites, so that transitions carry over."""
-    last_read = {k: wire for wire, gate in enumerate(flat._gates) for k in gate.operands}
-    outputs = set(flat._output_wires)
+    last_read = {k: wire for wire, gate in enumerate(flat.gates) for k in gate.operands}
+    outputs = set(flat.output_wires)
     successor: dict[int, int] = {}
-    for wire, gate in enumerate(flat._gates):
+    for wire, gate in enumerate(flat.gates):
         old = gate.overwrites
         if old is None or old in outputs or old in held or wire in held:
             continue
-        is_declared = gate.op == "random" or flat._gates[old].op in ("input", "random")
+        is_declared = gate.op == "random" or flat.gates[old].op in ("input", "random")
         if not is_declared and last_read.get(old, old) <= wire:
             successor.setdefault(old, wire)
     names: dict[int, str] = {}
-    for wire in reversed(range(len(flat._gates))):
+    for wire in reversed(range(len(flat.gates))):
         names[wire] = names[successor[wire]] if wire in successor else fixed.get(wire, f"t{wire}")
     return names
 
 
 def _note_of_transitions(flat: Circuit, names: dict[int, str], held: set[int]) -> str:
     """Those that the names cannot show, for `load`. Both tools skip the rest of the first line."""
-    if not flat._knows_overwrites:
+    if not flat.knows_overwrites:
         return " # transitions: unknown"
     history: dict[str, list[int]] = {}
     labels, notes = {}, []
-    for wire, gate in enumerate(flat._gates):
+    for wire, gate in enumerate(flat.gates):
         if wire in held:
             continue
         before = history.setdefault(names[wire], [])

@@ -89,12 +89,10 @@ def circuit_to_plain(circuit: Circuit) -> dict[str, Any]:
         raise Mistake(f"The circuit has over {MAX_GATES:,} gates, which is far too many.")
     flat = circuit.flatten()
     return {
-        "gates": [
-            [g.op, g.operands, g.constant, g.name, g.line, g.overwrites] for g in flat._gates
-        ],
+        "gates": [[g.op, g.operands, g.constant, g.name, g.line, g.overwrites] for g in flat.gates],
         "inputs": [port.name for port in flat.inputs],
         "outputs": [port.wires for port in flat.outputs],
-        "knows_overwrites": flat._knows_overwrites,
+        "knows_overwrites": flat.knows_overwrites,
     }
 
 

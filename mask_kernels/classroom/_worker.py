@@ -36,7 +36,7 @@ class Lent:
 
 class _Notebook:
     def __init__(self) -> None:
-        self._orders, self._replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self.orders_for, self._replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         for stream in range(3):
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)
         self._module = ModuleType("__main__")
@@ -64,7 +64,7 @@ class _Notebook:
         self._names.update(lab=Lab(), get_ipython=self._shell)
         self._reply({})
         while True:
-            order, *arguments = pickle.load(self._orders)
+            order, *arguments = pickle.load(self.orders_for)
             self._reply(getattr(self, order)(*arguments))
 
     def load(self, cells: list[str]) -> dict[str, Any]:
@@ -112,7 +112,7 @@ class _Notebook:
 
     def _borrow(self, number: int, /, *arguments: Any, **keywords: Any) -> Any:
         self._reply({"borrow": [number, to_plain(arguments), to_plain(keywords)]})
-        result, error = pickle.load(self._orders)
+        result, error = pickle.load(self.orders_for)
         if error:
             raise error
         return result

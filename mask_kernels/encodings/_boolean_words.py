@@ -25,7 +25,7 @@ class BooleanWords(Encoding):
         return [self.decode([secret, *masks]), *masks]
 
     def decode(self, shares: Sequence[Any]) -> Any:
-        self._check_count(shares)
+        self.check_count(shares)
         return reduce(xor, (self.field(s) if isinstance(s, Integral) else s for s in shares))
 
     def __repr__(self) -> str:

@@ -23,7 +23,7 @@ class Encoding(ABC):
     def decode(self, shares: Sequence[Any]) -> Any:
         """The secret that `shares` stand for."""
 
-    def _check_count(self, shares: Sequence[Any]) -> None:
+    def check_count(self, shares: Sequence[Any]) -> None:
         if len(shares) != self.n_shares:
             raise ValueError(f"{self} has {self.n_shares} shares; got {len(shares)}.")
 

@@ -64,7 +64,7 @@ class InnerProduct(Encoding):
         return [self.decode([secret, *masks]), *masks]
 
     def decode(self, shares: Sequence[Any]) -> Any:
-        self._check_count(shares)
+        self.check_count(shares)
         typed: Iterable[Any] = (
             self.field(int(share)) if isinstance(share, Integral) else share for share in shares
         )

@@ -33,7 +33,7 @@ class Multiplicative(Encoding):
         return [self._product([secret, *masks], divide=not self.divide), *masks]
 
     def decode(self, shares: Sequence[Any]) -> Any:
-        self._check_count(shares)
+        self.check_count(shares)
         return self._product(shares, divide=self.divide)
 
     def _product(self, shares: Sequence[Any], divide: bool) -> Any:

@@ -26,7 +26,7 @@ def _barycentric_weights(field: GF, points: Points) -> Points:
 
 
 @lru_cache(maxsize=4096)
-def _lagrange_weights(field: GF, points: Points, at: Element) -> Points:
+def lagrange_weights(field: GF, points: Points, at: Element) -> Points:
     """What each value is multiplied by, to evaluate at a point that is not among `points`."""
     vanishing = reduce(lambda product, point: product * (at ^ point), points, field(1))
     weights = zip(points, _barycentric_weights(field, points), strict=True)
@@ -42,11 +42,11 @@ def interpolate(points: Sequence[Element], values: Sequence[Any], at: Element) -
     """
     if at in points:
         return values[list(points).index(at)]
-    terms = zip(values, _lagrange_weights(at.field, tuple(points), at), strict=True)
+    terms = zip(values, lagrange_weights(at.field, tuple(points), at), strict=True)
     return reduce(xor, (value * weight for value, weight in terms))
 
 
-class _Polynomial(Encoding):
+class PolynomialEncoding(Encoding):
     """A polynomial through the secrets and `order` masks, which are the first `order` shares."""
 
     def __init__(
@@ -106,12 +106,12 @@ class _Polynomial(Encoding):
 
     def _values_at(self, shares: Sequence[Any], points: Points) -> list[Any]:
         """From the first `degree + 1` shares, which fix the polynomial."""
-        self._check_count(shares)
+        self.check_count(shares)
         enough = self.degree + 1
         values = self._typed(shares[:enough])
         return [interpolate(self.points[:enough], values, point) for point in points]
 
-    def _syndrome(self, shares: Sequence[Any]) -> list[Any]:
+    def syndrome(self, shares: Sequence[Any]) -> list[Any]:
         """All zero exactly when the spare shares lie on the same polynomial as the others."""
         expected = self._values_at(shares, self.points[self.degree + 1 :])
         return [*map(xor, expected, shares[self.degree + 1 :])]
@@ -124,7 +124,7 @@ class _Polynomial(Encoding):
         return f"points={[*map(int, self.points)]}{field}"
 
 
-class Shamir(_Polynomial):
+class Shamir(PolynomialEncoding):
     """The values at `points` of a random polynomial of degree `order`, whose value at 0 is secret.
 
     Any `order` shares are uniform, and one more gives the secret. By default there are `order + 1`
@@ -154,7 +154,7 @@ class Shamir(_Polynomial):
         return f"Shamir(order={self.order}, {self._options()})"
 
 
-class Packed(_Polynomial):
+class Packed(PolynomialEncoding):
     """One polynomial that holds a list of `n_secrets` secrets, at `secret_points`.
 
     Any `order` shares are uniform. By default there are `order + n_secrets` shares, at the points

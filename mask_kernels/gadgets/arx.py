@@ -62,21 +62,21 @@ def sec_shift(x: Shares, i: int) -> list[Any]:
     return [x[0] << i, x[1] << i]
 
 
-def _refresh_mask(x: Shares, u: Any) -> Any:
+def refresh_mask(x: Shares, u: Any) -> Any:
     """Each bit borrows its mask from the bit above it. The top bit has the guard."""
     if isinstance(u, Sequence):
         raise TypeError("The guard is one word, not a sharing. Record with_fresh_guard(gadget).")
     return (x[0] >> 1) ^ (u << (x[0].field.bits - 1))
 
 
-def _remask(x: Shares, mask: Any) -> list[Any]:
+def remask(x: Shares, mask: Any) -> list[Any]:
     """The same secret under `mask`, which goes on before the old mask comes off."""
     return [(x[0] ^ mask) ^ x[1], mask]
 
 
 def sec_and(x: Shares, y: Shares, u: Any) -> list[Any]:
     """Algorithm 3: x & y."""
-    m = _refresh_mask(x, u)
+    m = refresh_mask(x, u)
     s = [x[0] & y[0], x[0] & y[1], x[1] & y[0], x[1] & y[1]]
     t = [s[0] ^ m, s[1] ^ m]
     return [t[0] ^ s[2], t[1] ^ s[3]]
@@ -91,7 +91,7 @@ def sec_and_xor(x: Shares, y: Shares, u: Shares) -> list[Any]:
 
 def sec_and_shift(x: Shares, u: Any, i: int) -> list[Any]:
     """Algorithm 5: x & (x << i). A probe on the whole word s[1] or s[2] leaks."""
-    m = _refresh_mask(x, u)
+    m = refresh_mask(x, u)
     y = [x[0] << i, x[1] << i]
     s = [x[0] & y[0], x[0] & y[1], x[1] & y[0], x[1] & y[1]]
     t = [s[0] ^ m, s[1] ^ m]
@@ -152,7 +152,7 @@ def sec_and_shift_opt(x: Shares, i: int) -> list[Any]:
 def optimized_add(x: Shares, y: Shares, u: Any) -> tuple[list[Any], Any]:
     """Algorithm 11: x + y with a single refresh, and the guard for the next addition."""
     *loop, last = distances(x[0])
-    m = _refresh_mask(x, u)
+    m = refresh_mask(x, u)
     g = sec_and_opt(x, y)
     p = sec_xor(x, y)
     g = [g[0] ^ m, g[1] ^ m]
@@ -192,11 +192,11 @@ def biryukov_add(x: Shares, y: Shares, *, as_printed: bool = False) -> list[Any]
     """
     *loop, last = distances(x[0])
     p = sec_xor(x, y) if as_printed else [(y[0] ^ x[0]) ^ x[1], y[1]]
-    g = _remask(sec_and_opt(x, y), x[1])
+    g = remask(sec_and_opt(x, y), x[1])
     for i in loop:
         g = sec_xor(g, sec_and_opt(p, sec_shift(g, i)))
-        h = _remask(sec_shift(p, i), x[1])
-        p = _remask(sec_and_opt(p, h), y[1])
+        h = remask(sec_shift(p, i), x[1])
+        p = remask(sec_and_opt(p, h), y[1])
     g = sec_xor(g, sec_and_opt(p, sec_shift(g, last)))
     z = sec_xor(y, x)
     return z if as_printed else sec_xor(z, sec_shift(g, 1))
@@ -207,13 +207,13 @@ def biryukov_subtract(x: Shares, y: Shares, *, as_printed: bool = False) -> list
     *loop, last = distances(x[0])
     y = [y[0], ~y[1]]
     p = [(y[0] ^ x[0]) ^ x[1], y[1]]
-    g = _remask(sec_and_opt(x, y), x[1])
+    g = remask(sec_and_opt(x, y), x[1])
     c = y if as_printed else p
     g = [(g[0] ^ (c[0] & 1)) ^ (c[1] & 1), g[1]]
     for i in loop:
         g = sec_xor(g, sec_and_opt(p, sec_shift(g, i)))
-        h = _remask(sec_shift(p, i), x[1])
-        p = _remask(sec_and_opt(p, h), y[1])
+        h = remask(sec_shift(p, i), x[1])
+        p = remask(sec_and_opt(p, h), y[1])
     g = sec_xor(g, sec_and_opt(p, sec_shift(g, last)))
     z = sec_xor(sec_xor(y, x), sec_shift(g, 1))
     return [z[0] ^ 1, z[1]]
@@ -246,7 +246,7 @@ def optimized_subtract(
 ) -> tuple[list[Any], Any]:
     """Algorithm 15: x - y, and the next guard. As printed, it is wrong for every odd x."""
     *loop, last = distances(x[0])
-    m = _refresh_mask(x, u)
+    m = refresh_mask(x, u)
     y = [y[0], ~y[1]]
     g = sec_and_opt(x, y)
     p = sec_xor(x, y)
@@ -291,20 +291,20 @@ def with_fresh_guard(adder: GuardedAdder) -> Callable[..., list[Any]]:
     return gadget
 
 
-def _xor_rotate(x: Shares, y: Shares, distance: int) -> list[Any]:
+def xor_rotate(x: Shares, y: Shares, distance: int) -> list[Any]:
     return [share.rotate_left(distance) for share in sec_xor(x, y)]
 
 
 def quarter_round(a: Shares, b: Shares, c: Shares, d: Shares, add: Adder) -> list[list[Any]]:
     """ChaCha's quarter round on four sharings, around any masked `add(x, y)`."""
     a = add(a, b)
-    d = _xor_rotate(d, a, 16)
+    d = xor_rotate(d, a, 16)
     c = add(c, d)
-    b = _xor_rotate(b, c, 12)
+    b = xor_rotate(b, c, 12)
     a = add(a, b)
-    d = _xor_rotate(d, a, 8)
+    d = xor_rotate(d, a, 8)
     c = add(c, d)
-    b = _xor_rotate(b, c, 7)
+    b = xor_rotate(b, c, 7)
     return [a, b, c, d]
 
 

@@ -144,7 +144,7 @@ def circuit() -> Circuit:
 
 
 @cache
-def _sbox_table() -> bytes:
+def sbox_table() -> bytes:
     slices = to_slices(np.arange(256).reshape(16, 16))
     outputs = _layers()[0].evaluate(*slices.T, wires=False).decoded
     return from_slices(np.transpose(outputs)).tobytes()
@@ -156,7 +156,7 @@ def round_keys(key: bytes) -> NDArray[np.uint16]:
         raise ValueError(f"key must have 16 bytes, as this is AES-128; got {len(key)}.")
     expanded = list(key)
     for number in range(N_ROUNDS):
-        word = [_sbox_table()[expanded[back]] for back in (-3, -2, -1, -4)]
+        word = [sbox_table()[expanded[back]] for back in (-3, -2, -1, -4)]
         word[0] ^= int(AES_FIELD(2) ** number)
         for position in range(16):
             expanded.append(expanded[-16] ^ (word[position] if position < 4 else expanded[-4]))

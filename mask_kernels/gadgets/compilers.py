@@ -47,7 +47,7 @@ def precomputable(
     >>> phases.precompute(seed=0).run(0x57, 0x83)
     (array([193], dtype=uint8),)
     """
-    public = _with_public_share(_checked_parts(circuit, expansions, n_shares, gadgets))
+    public = with_public_share(_checked_parts(circuit, expansions, n_shares, gadgets))
     whole = PublicShareExpander(circuit.field, public).expand(lowered(circuit))
     return Phases(whole, len(public["add"].inputs[0].wires) - 1)
 
@@ -72,7 +72,7 @@ def _checked_parts(
             f"{expansions} expansions of {n_shares} shares make {n_shares**expansions:,}, and the "
             f"limit is {MAX_SHARES}. Expand fewer times."
         )
-    return _expanded_parts(Parts(**gadgets), circuit.field, n_shares, expansions)
+    return expanded_parts(Parts(**gadgets), circuit.field, n_shares, expansions)
 
 
 def _roles(parts: Parts) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def _roles(parts: Parts) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=64)
-def _expanded_parts(base: Parts, domain: Domain, n_shares: int, expansions: int) -> Parts:
+def expanded_parts(base: Parts, domain: Domain, n_shares: int, expansions: int) -> Parts:
     """Each part as a circuit on n_shares^expansions shares."""
     if expansions == 1:
         recorded = {
@@ -95,8 +95,8 @@ def _expanded_parts(base: Parts, domain: Domain, n_shares: int, expansions: int)
         if len(recorded["add"].inputs[0].wires) != n_shares:
             raise ValueError(f"The gadgets do not have {n_shares} shares. Leave out n_shares=.")
         return parts
-    first = _expanded_parts(base, domain, n_shares, 1)
-    below = _expanded_parts(base, domain, n_shares, expansions - 1)
+    first = expanded_parts(base, domain, n_shares, 1)
+    below = expanded_parts(base, domain, n_shares, expansions - 1)
     expander = Expander(domain, _roles(below))
     size = n_shares ** (expansions - 1)
     outer: Any = Parts(*(expander.expand(circuit) for circuit in first))  # type: ignore[arg-type]
@@ -122,7 +122,7 @@ def _expanded_parts(base: Parts, domain: Domain, n_shares: int, expansions: int)
 
 
 @lru_cache(maxsize=64)
-def _with_public_share(parts: Parts) -> dict[str, Circuit]:
+def with_public_share(parts: Parts) -> dict[str, Circuit]:
     """Algorithms 1 to 3, and what Algorithm 8 does after its linear map."""
     model: Any = parts.add
     shape: dict[str, Any] = {"n_shares": len(model.inputs[0].wires) + 1, "field": model.field}

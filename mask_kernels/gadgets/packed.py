@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from ..circuits import register
-from ..encodings.polynomial import Packed, Points, Shamir, _lagrange_weights, interpolate
+from ..encodings.polynomial import Packed, Points, Shamir, interpolate, lagrange_weights
 from ..fields import AES_FIELD, GF, Element, Share
 from . import polynomial
 from .polynomial import _share_zero, _weighted_sum, extend, product_points
@@ -32,7 +32,9 @@ def share(secrets: Sequence[S], rand: Callable[[], S], encoding: Packed | Shamir
     if isinstance(encoding, Shamir):
         return polynomial.share(secrets[0], rand, encoding)
     zero = _share_zero(rand, encoding)
-    return [z ^ _weighted_sum(secrets, A) for z, A in zip(zero, _selectors(encoding), strict=True)]
+    return [
+        z ^ _weighted_sum(secrets, A) for z, A in zip(zero, selector_weights(encoding), strict=True)
+    ]
 
 
 def multiply(
@@ -43,8 +45,8 @@ def multiply(
     Draws n + 3n(n - 1) + d elements, or n(n - 1) fewer for a square, whose operand is extended
     once. The masks have a lower degree than the product, so from order 3 on d probes can leak.
     """
-    encoding._check_count(y)
-    encoding._check_count(z)
+    encoding.check_count(y)
+    encoding.check_count(z)
     points = product_points(encoding)
     r = extend([rand() for _ in y], rand, points)
     long_y = extend(y, rand, points)
@@ -81,11 +83,11 @@ def pack(sharings: Sequence[Sequence[S]], rand: Callable[[], S], encoding: Packe
     """
     if len(sharings) != encoding.n_secrets:
         raise ValueError(f"Expected {encoding.n_secrets} sharings; got {len(sharings)}.")
-    single, A = unpacked(encoding), _selectors(encoding)
+    single, A = unpacked(encoding), selector_weights(encoding)
     t: list[S] = []
     for k, (y, v) in enumerate(zip(sharings, encoding.secret_points, strict=True)):
-        single._check_count(y)
-        m = _moving_factors(single.points, encoding.field(0), v)
+        single.check_count(y)
+        m = moving_factors(single.points, encoding.field(0), v)
         moved = extend([y[i] * m[i] for i in range(len(y))], rand, encoding.points)
         alone = [moved[i] * A[i][k] for i in range(len(moved))]
         t = [t[i] ^ alone[i] for i in range(len(t))] if t else alone
@@ -94,11 +96,11 @@ def pack(sharings: Sequence[Sequence[S]], rand: Callable[[], S], encoding: Packe
 
 def unpack(t: Sequence[S], rand: Callable[[], S], encoding: Packed) -> list[list[S]]:
     """Algorithm 4, which undoes Algorithm 3. Draws t(t(d + 1) + d) elements."""
-    encoding._check_count(t)
+    encoding.check_count(t)
     single, zero = unpacked(encoding), encoding.field(0)
     sharings = []
     for v in encoding.secret_points:
-        d = _moving_factors(encoding.points, v, zero)
+        d = moving_factors(encoding.points, v, zero)
         r = extend([rand() for _ in single.points], rand, encoding.points)
         y = [t[i] * d[i] ^ r[i] for i in range(len(t))]
         res = interpolate(encoding.points, y, at=zero)
@@ -133,12 +135,12 @@ def sub_bytes(
     return results
 
 
-def _selectors(encoding: Packed) -> list[Points]:
+def selector_weights(encoding: Packed) -> list[Points]:
     """At each point, the polynomials A^k: 1 where secret k sits, and 0 where the others do."""
-    return [_lagrange_weights(encoding.field, encoding.secret_points, x) for x in encoding.points]
+    return [lagrange_weights(encoding.field, encoding.secret_points, x) for x in encoding.points]
 
 
-def _moving_factors(points: Points, source: Element, target: Element) -> list[Element]:
+def moving_factors(points: Points, source: Element, target: Element) -> list[Element]:
     """Scaled by these, shares that open to a secret at `source` open to it at `target`."""
-    before, after = (_lagrange_weights(source.field, points, at) for at in (source, target))
+    before, after = (lagrange_weights(source.field, points, at) for at in (source, target))
     return [old / new for old, new in zip(before, after, strict=True)]

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from .._checks import whole_number
 from ..circuits import register
-from ..encodings.polynomial import Packed, Points, Shamir, _lagrange_weights, _Polynomial
+from ..encodings.polynomial import Packed, Points, PolynomialEncoding, Shamir, lagrange_weights
 from ..fields import AES_FIELD, GF, Element, Share, as_field
 from .aes import AFFINE_CONSTANT
 
@@ -47,15 +47,15 @@ def share(secret: S | int, rand: Callable[[], S], encoding: Shamir) -> list[S]:
 
 def refresh(x: Sequence[S], rand: Callable[[], S], encoding: Shamir) -> list[S]:
     """Add a fresh sharing of zero. Draws d elements."""
-    encoding._check_count(x)
+    encoding.check_count(x)
     zero = [register(value) for value in _share_zero(rand, encoding)]
     return [register(x[j] ^ zero[j]) for j in range(len(x))]
 
 
 def power(x: Sequence[S], exponent: int, encoding: Shamir) -> list[S]:
     """Raise to a power of two. The share at a point p then belongs to the player at p^exponent."""
-    encoding._check_count(x)
-    return [register(x[i] ** exponent) for i in _senders(encoding, exponent)]
+    encoding.check_count(x)
+    return [register(x[i] ** exponent) for i in senders_of(encoding, exponent)]
 
 
 def multiply(a: Sequence[S], b: Sequence[S], rand: Callable[[], S], encoding: Shamir) -> list[S]:
@@ -65,8 +65,8 @@ def multiply(a: Sequence[S], b: Sequence[S], rand: Callable[[], S], encoding: Sh
             f"A product has degree {2 * encoding.order}, which takes {2 * encoding.order + 1} "
             f"shares; {encoding} has {encoding.n_shares}. Use multiply_star, or more shares."
         )
-    encoding._check_count(a)
-    encoding._check_count(b)
+    encoding.check_count(a)
+    encoding.check_count(b)
     return _share_products(a, b, rand, encoding.points, encoding)
 
 
@@ -77,7 +77,7 @@ def extend(y: Sequence[S], rand: Callable[[], S], points: Points) -> list[S]:
     """
     old, t = points[: len(y)], list(y)
     for point in points[len(y) :]:
-        weights = _lagrange_weights(point.field, old, point)
+        weights = lagrange_weights(point.field, old, point)
         m = [rand() for _ in y]
         tmp = [register(y[i] * weights[i] ^ m[i]) for i in range(len(y))]
         total = tmp[0]
@@ -91,8 +91,8 @@ def multiply_star(
     a: Sequence[S], b: Sequence[S], rand: Callable[[], S], encoding: Shamir
 ) -> list[S]:
     """RocP*: extend d + 1 shares to 2d + 1, only to multiply them. Draws d(4d + 3) elements."""
-    encoding._check_count(a)
-    encoding._check_count(b)
+    encoding.check_count(a)
+    encoding.check_count(b)
     points = product_points(encoding)
     return _share_products(extend(a, rand, points), extend(b, rand, points), rand, points, encoding)
 
@@ -143,7 +143,7 @@ def _share_products(
     a: Sequence[S], b: Sequence[S], rand: Callable[[], S], points: Points, encoding: Shamir
 ) -> list[S]:
     """Each player shares her term of the product's value at 0, and adds up what she receives."""
-    weights = _lagrange_weights(encoding.field, points, encoding.field(0))
+    weights = lagrange_weights(encoding.field, points, encoding.field(0))
     c: list[S] = []
     for i in range(len(points)):
         sent = [register(piece) for piece in share(a[i] * b[i] * weights[i], rand, encoding)]
@@ -151,11 +151,11 @@ def _share_products(
     return c
 
 
-def _share_zero(rand: Callable[[], S], encoding: _Polynomial) -> list[S]:
+def _share_zero(rand: Callable[[], S], encoding: PolynomialEncoding) -> list[S]:
     if encoding.order == 0:
         raise ValueError("These gadgets need an order of at least 1.")
     r = [rand() for _ in range(encoding.order)]
-    return [_weighted_sum(r, row) for row in _mask_weights(encoding)]
+    return [_weighted_sum(r, row) for row in mask_weights(encoding)]
 
 
 def _weighted_sum(values: Sequence[S], weights: Sequence[Element]) -> S:
@@ -166,7 +166,7 @@ def _weighted_sum(values: Sequence[S], weights: Sequence[Element]) -> S:
 
 
 @lru_cache(maxsize=64)
-def _mask_weights(encoding: _Polynomial) -> tuple[Points, ...]:
+def mask_weights(encoding: PolynomialEncoding) -> tuple[Points, ...]:
     """At each point, the d polynomials Z(X)·X^k, where Z is zero just where the secrets are."""
     rows = []
     for point in encoding.points:
@@ -178,7 +178,7 @@ def _mask_weights(encoding: _Polynomial) -> tuple[Points, ...]:
 
 
 @lru_cache(maxsize=512)
-def _senders(encoding: Shamir, exponent: int) -> tuple[int, ...]:
+def senders_of(encoding: Shamir, exponent: int) -> tuple[int, ...]:
     """For each share of a power, the share that it is the power of."""
     if exponent < 1 or exponent & (exponent - 1):
         raise ValueError(f"Only powers of two work share by share; got the exponent {exponent}.")

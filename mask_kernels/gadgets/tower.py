@@ -15,7 +15,7 @@ from .boolean import isw_multiply, pairwise_refresh, power
 
 S = TypeVar("S", bound=Share)
 NIBBLES = GF(16)
-_LAMBDA = 8
+LAMBDA = 8
 # Where bits 0 to 7 of an AES byte go, with h as the high nibble.
 _IMAGES_OF_BITS = (0x01, 0x20, 0x46, 0x4C, 0x3C, 0xD5, 0x34, 0xE5)
 
@@ -24,7 +24,7 @@ def inverse(high: Sequence[S], low: Sequence[S], rand: Callable[[], S]) -> list[
     """The two halves of the inverse, by five multiplications and two refreshes in GF(16)."""
     both = add(high, low)
     cross = isw_multiply(pairwise_refresh(low, rand), both, rand)
-    norm = add([h**2 * _LAMBDA for h in high], cross)
+    norm = add([h**2 * LAMBDA for h in high], cross)
     norm2 = pairwise_refresh(power(norm, 2), rand)
     norm3 = isw_multiply(norm, norm2, rand)
     norm14 = isw_multiply(power(norm3, 4), norm2, rand)
@@ -33,7 +33,7 @@ def inverse(high: Sequence[S], low: Sequence[S], rand: Callable[[], S]) -> list[
 
 def sbox(x: Sequence[Element], rand: Callable[[], Element]) -> list[Element]:
     """The whole S-box, on bytes. Draws 2n(n-1) bytes, and uses seven of every eight nibbles."""
-    into, back = _changes_of_basis()
+    into, back = changes_of_basis()
     high = [NIBBLES(into[share] >> 4) for share in x]
     low = [NIBBLES(into[share] & 15) for share in x]
     nibbles = _nibbles(rand, len(x) * (len(x) - 1) // 2)
@@ -51,7 +51,7 @@ def _nibbles(rand: Callable[[], Element], n_pairs: int) -> Iterator[Element]:
 
 
 @cache
-def _changes_of_basis() -> tuple[list[int], list[int]]:
+def changes_of_basis() -> tuple[list[int], list[int]]:
     into = [
         reduce(xor, (image for bit, image in enumerate(_IMAGES_OF_BITS) if byte >> bit & 1), 0)
         for byte in range(256)

@@ -14,7 +14,7 @@ from ..circuits import Circuit
 from ..circuits._gates import dtype_of
 from ..circuits._nesting import innermost_first
 from ..circuits._ports import boolean, decode, encode, n_secrets
-from ..circuits._record import _common_encoding
+from ..circuits._record import common_encoding
 from ..encodings import Encoding
 from ..words import Words
 from ._program import MAX_SHARES, Program, read_source
@@ -88,7 +88,7 @@ def source_program(
         )
     if field is None and encoding is None:
         field = Words(32)
-    encoding = _common_encoding(n_shares, field, encoding)
+    encoding = common_encoding(n_shares, field, encoding)
     if encoding.field.bits > 32:
         raise ValueError("A share of your own gadget has at most 32 bits; split wider words.")
     shape = {
@@ -180,4 +180,4 @@ def _around_gadget(name: str, inputs: list[Encoding], outputs: list[Encoding]) -
 
 
 def _draws_nonzero(circuit: Circuit) -> bool:
-    return any(gate.op == "nonzero" for each in innermost_first(circuit) for gate in each._gates)
+    return any(gate.op == "nonzero" for each in innermost_first(circuit) for gate in each.gates)

@@ -81,7 +81,7 @@ def _checks(question: Question, system: System, function: Callable[..., Any]) ->
         shares = [Wire(system, system.wires[wire]) for wire in port.wires]
         pairs = [(got, expected.pop(0), True) for got in decode(port.encoding, shares)]
         if isinstance(port.encoding, Shamir | Packed):
-            pairs += [(error, 0, False) for error in port.encoding._syndrome(shares)]
+            pairs += [(error, 0, False) for error in port.encoding.syndrome(shares)]
         if isinstance(port.encoding, Multiplicative):
             pairs += [(mask ** (system.field.size - 1), 1, False) for mask in shares[1:]]
         for got, wanted, is_value in pairs:

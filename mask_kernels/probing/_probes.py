@@ -29,7 +29,7 @@ class Site(NamedTuple):
 def checked_model(circuit: Circuit, model: str) -> str:
     """`model`, if it is one and the circuit can be probed in it."""
     model = one_of(model, "model", MODELS)
-    if "transition" in model and not circuit._knows_overwrites:
+    if "transition" in model and not circuit.knows_overwrites:
         raise ValueError(
             f"{circuit.name} does not say which value overwrites which, as it was expanded or is "
             "very large, so its transitions are unknown. Record the gadget itself."
@@ -40,12 +40,12 @@ def checked_model(circuit: Circuit, model: str) -> str:
 def sites(circuit: Circuit, model: str) -> list[Site]:
     """One for each wire of the flat `circuit`."""
     seen: list[frozenset[int]] = []
-    for wire, gate in enumerate(circuit._gates):
+    for wire, gate in enumerate(circuit.gates):
         is_stable = "glitch" not in model or gate.op in (*SOURCES, "register")
         seen.append(frozenset([wire]) if is_stable else union(seen[k] for k in gate.operands))
     indices = {wire: i for port in circuit.outputs for i, wire in enumerate(port.wires)}
     found = []
-    for wire, gate in enumerate(circuit._gates):
+    for wire, gate in enumerate(circuit.gates):
         reveals = seen[wire]
         if "transition" in model and gate.overwrites is not None:
             reveals |= seen[gate.overwrites]

@@ -95,7 +95,7 @@ def leaking_circuit(circuit: Circuit) -> Circuit:
 
 def wires_by_value(flat: Circuit) -> Counter[int]:
     """On how many wires each value lies."""
-    outputs = set(flat._output_wires)
+    outputs = set(flat.output_wires)
     weights = {
         wire: 2 * reads if wire in outputs else wires_of(reads)
         for wire, reads in enumerate(reads_of(flat))

@@ -22,9 +22,9 @@ def flat_circuit(circuit: Any, most_wires: int = MAX_WIRES) -> Circuit:
         raise TypeError(
             f"Expected a circuit, from Circuit.record or Circuit.load; got {reprlib.repr(circuit)}."
         )
-    if circuit._tally.n_flat_gates > most_wires:
+    if circuit.tally.n_flat_gates > most_wires:
         raise ValueError(
-            f"{circuit.name} has {circuit._tally.n_flat_gates:,} values, and the limit here is "
+            f"{circuit.name} has {circuit.tally.n_flat_gates:,} values, and the limit here is "
             f"{most_wires:,}. Verify its gadgets one by one, for a notion that composes."
         )
     return circuit.flatten()
@@ -70,7 +70,7 @@ class System(Builder):
                 has_nonzero_masks = isinstance(port.encoding, Multiplicative)
                 shares = variables = [
                     self.variable(
-                        circuit._gates[wire].name,
+                        circuit.gates[wire].name,
                         range(has_nonzero_masks and i > 0, self.field.size),
                     )
                     for i, wire in enumerate(port.wires)
@@ -82,7 +82,7 @@ class System(Builder):
                 shares = encode(port.encoding, variables, self)
             self.inputs.append(variables)
             self.wires += [share.index for share in shares]
-        for gate in circuit._gates[len(self.wires) :]:
+        for gate in circuit.gates[len(self.wires) :]:
             operands = tuple(self.wires[operand] for operand in gate.operands)
             self.wires.append(len(self.gates))
             self.gates.append(Gate(gate.op, operands, gate.constant))

@@ -154,7 +154,7 @@ def probes_at(circuit: Circuit, sites: Iterable[Site]) -> tuple[Probe, ...]:
     probes = []
     for site in sites:
         for wire in site.wires:
-            line = circuit._gates[wire].line
+            line = circuit.gates[wire].line
             file, number, text, place = (
                 (line.file, line.number, line.text, line.place)
                 if line

@@ -27,7 +27,7 @@ class PureCircuit:
         self._header = width if key_bits else width.bit_length() - 1
         builder = Builder(plain.field)
         bundles: list[list[Wire]] = []
-        for gate, name in zip(plain._gates, short_names(plain), strict=True):
+        for gate, name in zip(plain.gates, short_names(plain), strict=True):
             start = len(builder.gates)
             bundles.append(self._replace(builder, gate, [bundles[w] for w in gate.operands]))
             self._name(builder, start, gate._replace(name=name), bundles[-1])
@@ -73,7 +73,7 @@ class PureCircuit:
         """The bundle of every wire of the plain circuit, from those of its inputs."""
         domain, size = self.circuit.field, len(inputs[0].position)
         columns = [column for bundle in inputs for column in self._columns(bundle)]
-        values = run(self.circuit._gates, domain, columns, uniform_draws(domain, size, generator))
+        values = run(self.circuit.gates, domain, columns, uniform_draws(domain, size, generator))
         return [
             self._bundle(np.stack([np.broadcast_to(values[wire], size) for wire in wires], axis=1))
             for wires in self._bundles

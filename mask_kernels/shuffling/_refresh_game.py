@@ -51,7 +51,7 @@ class RefreshGame:
         after it takes the masks of those known so far, carry their sum over to the next refresh.
         """
         names, running_sum = self.circuit.wire_names, [0]
-        for wire, gate in enumerate(self.circuit._gates):
+        for wire, gate in enumerate(self.circuit.gates):
             if running_sum[-1] in gate.operands:
                 running_sum.append(wire)
         plan, n_known = [], 0
@@ -78,7 +78,7 @@ class RefreshGame:
 
         for probes in self._checked(plan):
             sums = list(shares)
-            for gate in self.circuit._gates[self.n_shares :]:
+            for gate in self.circuit.gates[self.n_shares :]:
                 if gate.op in SOURCES:
                     sums.append(1 << n_terms)
                     n_terms += 1
@@ -86,7 +86,7 @@ class RefreshGame:
                     sums.append(sums[gate.operands[0]] ^ sums[gate.operands[1]])
             for wire in probes:
                 basis.append(reduced(sums[wire]))
-            shares = [sums[wire] for wire in self.circuit._output_wires]
+            shares = [sums[wire] for wire in self.circuit.output_wires]
         return reduced(secret) == 0
 
     def simulate(self, plan: Iterable[Iterable[str]] | None = None, n_games: int = 10_000) -> Score:
@@ -95,7 +95,7 @@ class RefreshGame:
         The bound is that of a blind guess, 1/256.
         """
         steps = self._checked(self.attack() if plan is None else plan)
-        sizes, n_won = batches(n_games, _VALUES_AT_ONCE // len(self.circuit._gates)), 0
+        sizes, n_won = batches(n_games, _VALUES_AT_ONCE // len(self.circuit.gates)), 0
         with progress(n_games, "Playing", "games") as bar:
             for size in sizes:
                 shares = self._generator.integers(256, size=(size, self.n_shares), dtype=np.uint8)
@@ -116,7 +116,7 @@ class RefreshGame:
         steps = [step for step, _ in zip(plan, range(MAX_REFRESHES + 1), strict=False)]
         if len(steps) > MAX_REFRESHES:
             raise ValueError(f"A plan covers at most {MAX_REFRESHES} refreshes.")
-        return [self.circuit._find(at_most(step, self.n_probes, example)) for step in steps]
+        return [self.circuit.wires_named(at_most(step, self.n_probes, example)) for step in steps]
 
     def __repr__(self) -> str:
         return f"RefreshGame({self.n_shares}, {self.refresh!r}, n_probes={self.n_probes})"

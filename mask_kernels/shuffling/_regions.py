@@ -43,16 +43,16 @@ def mask_regions(circuit: Circuit, n_probes: int) -> Circuit:
                 f"mask_regions takes plain values or Boolean shares; {port.name} has "
                 f"{port.encoding}. Record the unmasked function with n_shares=1."
             )
-    gates, domain = plain._gates, plain.field
+    gates, domain = plain.gates, plain.field
     # An assignment or a register only passes a value on, and has no region.
     origin: list[int] = []
     for wire, gate in enumerate(gates):
         origin.append(origin[gate.operands[0]] if gate.op in WIRINGS else wire)
     uses = Counter(origin[w] for gate in gates if gate.op not in WIRINGS for w in gate.operands)
-    uses.update(origin[wire] for wire in plain._output_wires)
+    uses.update(origin[wire] for wire in plain.output_wires)
 
     builder = Builder(domain)
-    inputs = [[builder.add("input") for _ in range(n)] for _ in range(plain._n_input_wires)]
+    inputs = [[builder.add("input") for _ in range(n)] for _ in range(plain.n_input_wires)]
     names = short_names(plain)
     for name, shares in zip(names, inputs, strict=False):
         _name(builder, shares, name)

@@ -130,7 +130,7 @@ class Stateful:
 
         wires: dict[str, Any] = {}
         stored = []
-        outputs = self._masked._output_wires
+        outputs = self._masked.output_wires
         for name, cells, wire in zip(self._names, self._cells, outputs, strict=False):
             seen = {"loaded": cells, "position": run._bundles[wire].position}
             seen["stored"] = self._hide(self._as_cells(run._bundles[wire]), seen)

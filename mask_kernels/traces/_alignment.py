@@ -44,7 +44,7 @@ class Aligned(Stored):
             )
         self.settings = {"window": [start, stop], "reference": reference, "max_shift": reach}
         first = max(0, start - reach)
-        self._samples, self._pattern = samples, pattern - pattern.mean()
+        self.table, self._pattern = samples, pattern - pattern.mean()
         self._searched = samples.select(columns=slice(first, stop + reach))
         self._lead = start - first
         self._shifts = np.full(len(samples), _UNKNOWN, np.int32)
@@ -90,7 +90,7 @@ class Aligned(Stored):
         low = int(np.clip(columns.start + shifts.min(), 0, last))
         high = int(np.clip(columns.stop - 1 + shifts.max(), 0, last))
         wanted = np.arange(columns.start - low, columns.stop - low)
-        for start, block in self._samples.select(rows, slice(low, high + 1)).blocks():
+        for start, block in self.table.select(rows, slice(low, high + 1)).blocks():
             for row, trace in enumerate(block, start):
                 trace.take(wanted + shifts[row], mode="clip", out=aligned[row])
         return aligned

@@ -17,7 +17,7 @@ def save(traces: Traces, path: str | os.PathLike[str]) -> None:
     write = {".zarr": _write_store, ".cwp": write_cwp, ".trs": write_trs}.get(path.suffix.lower())
     if write is None:
         raise ValueError(f"The name must end in .zarr, .cwp or .trs; got {path.name!r}.")
-    if not traces._samples.size:
+    if not traces.table.size:
         raise ValueError(f"There is nothing to save in {traces}.")
     # A project's data moves in before the file that points to it.
     targets = [path.with_name(f"{path.stem}_data"), path] if write is write_cwp else [path]
@@ -53,7 +53,7 @@ def save(traces: Traces, path: str | os.PathLike[str]) -> None:
 
 
 def _write_store(traces: Traces, path: Path) -> None:
-    step = max(1, BLOCK_BYTES * len(traces) // traces._samples.nbytes)
+    step = max(1, BLOCK_BYTES * len(traces) // traces.table.nbytes)
     with (
         TraceWriter(path, provenance=traces.provenance) as writer,
         progress(len(traces), f"Writing {path.name}", "traces") as bar,

@@ -112,9 +112,9 @@ def open_traces(
     traces.provenance = {"source": path.resolve().name} | contents.provenance
     if blank == "skip":
         traces, values = _without_blanks(traces, values, path.name)
-    elif is_wary and traces._samples.size and path.suffix.lower() not in _ARCHIVES:
+    elif is_wary and traces.table.size and path.suffix.lower() not in _ARCHIVES:
         # Most blanks lie at an end. The rest, and those of an archive, are found as they are read.
-        traces._samples.select([0, -1], 0).read()
+        traces.table.select([0, -1], 0).read()
     return traces.with_metadata(fixed_plaintext=fixed_plaintext, **values)
 
 
@@ -143,7 +143,7 @@ def _without_blanks(
     traces: Traces, values: dict[str, Any], label: str
 ) -> tuple[Traces, dict[str, Any]]:
     """The written traces, and those of `values` that were given for them alone."""
-    written = ~blank_rows(traces._samples)
+    written = ~blank_rows(traces.table)
     if not written.any():
         raise ValueError(f"Every trace of {label} is blank: all its samples are zero.")
     later = {

@@ -173,7 +173,7 @@ class TraceWriter:
         if len(traces) and not traces.n_samples:
             raise ValueError("These traces have no samples, so there is nothing to store.")
         fields = dict(traces.metadata)
-        for start, block in traces._samples.blocks():
+        for start, block in traces.table.blocks():
             rows = slice(start, start + len(block))
             batch = {_SAMPLES: block} | {name: values[rows] for name, values in fields.items()}
             if not self._arrays:

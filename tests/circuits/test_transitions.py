@@ -104,7 +104,7 @@ def saved(circuit, folder):
 def test_a_saved_circuit_keeps_every_transition(tmp_path, gadget, n):
     circuit = record(gadget, n_shares=n)
     loaded = saved(saved(circuit, tmp_path), tmp_path)
-    counts = [sum(g.overwrites is not None for g in c._gates) for c in (circuit, loaded)]
+    counts = [sum(g.overwrites is not None for g in c.gates) for c in (circuit, loaded)]
     assert counts[0] == counts[1] > 0
     verdicts = [mk.verify(c, "probing", model="transition").status for c in (circuit, loaded)]
     assert verdicts[0] == verdicts[1]

@@ -70,7 +70,7 @@ def test_the_search_finds_a_leak_in_algorithm_2_that_its_circuit_has():
     # whether it is constant. It is for one choice only, and then the constant shows the secrets.
     circuit, field = mk.Circuit.record(mk.gadgets.packed.multiply, encoding=encoding), mk.GF(16)
     points = mk.gadgets.polynomial.product_points(encoding)
-    weights = mk.encodings.polynomial._lagrange_weights(field, points, field(10))
+    weights = mk.encodings.polynomial.lagrange_weights(field, points, field(10))
     factors = [int(weight * (13 ^ 1 if i < 3 else 1)) for i, weight in enumerate(weights[:7])]
 
     def constants(secrets):

@@ -134,7 +134,7 @@ def one_probe_a_region_leaks(masked):
     signs = 1.0 - 2 * flat.evaluate(shares=[every[:, :3]], tape=every[:, 3:]).wires
     secret = signs[:, :3].prod(axis=1)
     regions = {}
-    for wire, gate in enumerate(flat._gates):
+    for wire, gate in enumerate(flat.gates):
         # A region holds its gates, and the wires that enter them.
         regions.setdefault(gate.block, set()).update([wire, *gate.operands] if gate.block else [])
     regions = [signs[:, sorted(wires)] for wires in regions.values() if wires]

@@ -56,7 +56,7 @@ def program(aes: PrecomputedAES) -> Program:
 
 def _source(layers: Layers) -> str:
     """Each layer twice: as a table for the precomputation, and as code for the online phase."""
-    source = _HEAD + c_constant("uint8_t key_schedule_sbox[]", bitsliced_aes._sbox_table())
+    source = _HEAD + c_constant("uint8_t key_schedule_sbox[]", bitsliced_aes.sbox_table())
     listed = []
     for circuit, rows in zip(layers.circuits, layers.rows, strict=True):
         table = "".join(f"    {{{', '.join(str(int(n)) for n in row)}}},\n" for row in rows)
@@ -68,7 +68,7 @@ def _source(layers: Layers) -> str:
 
 def _online(circuit: Circuit, rows: list[Row]) -> str:
     lines, n_products = [], 0
-    for wire, gate in enumerate(circuit._gates):
+    for wire, gate in enumerate(circuit.gates):
         x, *others = (f"w{operand}" for operand in gate.operands or (wire,))
         row = rows[wire - STATE_WORDS] if gate.operands else None
         if row is None:
@@ -85,7 +85,7 @@ def _online(circuit: Circuit, rows: list[Row]) -> str:
             lines += ["window_open(WINDOW_GADGET);", line, "window_close(WINDOW_GADGET);"]
         else:
             lines.append(line)
-    lines += [f"state[{k}] = (word)w{wire};" for k, wire in enumerate(circuit._output_wires)]
+    lines += [f"state[{k}] = (word)w{wire};" for k, wire in enumerate(circuit.output_wires)]
     lines.append(f"return stored + {4 * n_products} * N_SHARES;")
     body = "".join(f"    {line}\n" for line in lines)
     return f"\nstatic const word *{circuit.name}(word *state, const word *stored)\n{{\n{body}}}\n"

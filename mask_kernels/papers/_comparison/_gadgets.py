@@ -133,7 +133,7 @@ def _packed(encoding: Any) -> list[Gadget]:
 
 def _precomputed(expansions: int) -> list[Gadget]:
     """On one bit of a word. The verifier counts the public share as a share like any other."""
-    parts: Any = compilers._expanded_parts(random_probing.Parts(), GF(2), 3, expansions)
+    parts: Any = compilers.expanded_parts(random_probing.Parts(), GF(2), 3, expansions)
     public = record(random_probing.submultiply, 2, 3**expansions + 1, parts=parts)
     return [
         Gadget("product", parts.multiply),
@@ -155,5 +155,5 @@ def _chacha(name: str) -> list[Gadget]:
     shape: dict[str, Any] = {"n_shares": 2, "field": Words(4)}
     return [
         Gadget("adder of 4 bits", record(adders[name], **shape)),
-        _sharewise("XOR and rotation", arx._xor_rotate, distance=1, **shape),
+        _sharewise("XOR and rotation", arx.xor_rotate, distance=1, **shape),
     ]

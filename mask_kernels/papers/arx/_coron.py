@@ -7,7 +7,7 @@ their result as an argument, put together in the order of Algorithm 12.
 from collections.abc import Callable
 from typing import Any
 
-from ...gadgets.arx import Shares, _remask, distances
+from ...gadgets.arx import Shares, distances, remask
 
 
 def sec_xor(x: Shares, y: Shares) -> list[Any]:
@@ -26,10 +26,10 @@ def add(x: Shares, y: Shares, rand: Callable[[], Any]) -> list[Any]:
     *loop, last = distances(x[0])
     t, u = rand(), rand()
     p = sec_xor(y, x)
-    g = _remask(sec_and(x, y, u), x[1])
+    g = remask(sec_and(x, y, u), x[1])
     for i in loop:
         g = sec_xor(g, sec_and(p, sec_shift(g, i, t), u))
-        p = _remask(sec_and(p, sec_shift(p, i, t), u), y[1])
+        p = remask(sec_and(p, sec_shift(p, i, t), u), y[1])
     g = sec_xor(g, sec_and(p, sec_shift(g, last, t), u))
     z = sec_xor(y, x)
     return [(z[0] ^ (g[0] << 1)) ^ (g[1] << 1), z[1]]

@@ -31,7 +31,7 @@ def prove(circuit: Circuit, function: Callable[..., Values], secrets: Values) ->
     """`secrets` has a row for each input and a column for each case."""
     is_affine, is_correct = _affine_wires(circuit, function, secrets)
     supports: list[frozenset[int]] = []
-    for wire, gate in enumerate(circuit._gates):
+    for wire, gate in enumerate(circuit.gates):
         is_product = gate.op in ("mul", "or") and len(gate.operands) == 2
         if gate.op in ("plus", "minus", "lookup") or (
             is_product and not all(is_affine[operand] for operand in gate.operands)
@@ -41,7 +41,7 @@ def prove(circuit: Circuit, function: Callable[..., Values], secrets: Values) ->
         supports.append(frozenset([wire]) if is_affine[wire] else beneath)
 
     # A function of one wire cannot leak more than that wire does.
-    probed = [wire for wire, gate in enumerate(circuit._gates) if len(gate.operands) != 1]
+    probed = [wire for wire, gate in enumerate(circuit.gates) if len(gate.operands) != 1]
     first: dict[frozenset[int], Values] = {}
     varying: set[frozenset[int]] = set()
     entropies = []
@@ -83,10 +83,10 @@ def _affine_wires(
     n = units.shape[1]
     i, j = (index + 1 for index in np.triu_indices(n - 1, 1))
     masks = np.hstack([units, units[:, i] ^ units[:, j]])
-    is_affine, is_correct = [True] * len(circuit._gates), True
+    is_affine, is_correct = [True] * len(circuit.gates), True
     for part in _parts(secrets, masks):
         values = wire_values(circuit, part, masks)
-        for wire, (gate, v) in enumerate(zip(circuit._gates, values, strict=True)):
+        for wire, (gate, v) in enumerate(zip(circuit.gates, values, strict=True)):
             is_linear = gate.op == "xor" or len(gate.operands) < 2
             if is_affine[wire] and not (is_linear and all(is_affine[k] for k in gate.operands)):
                 predicted = v.take(i, axis=1) ^ v.take(j, axis=1) ^ v[:, :1]

@@ -17,7 +17,7 @@ class _Term(NamedTuple):
 
 def generic(circuit: Circuit) -> int:
     """Each NOT, AND, OR, XOR and shift, as it is written."""
-    return sum(gate.op not in _FREE for gate in circuit._gates)
+    return sum(gate.op not in _FREE for gate in circuit.gates)
 
 
 def arm(circuit: Circuit, *, gate_by_gate: bool = False) -> int:
@@ -51,7 +51,7 @@ def _terms(circuit: Circuit, merges: bool) -> tuple[list[_Term], list[int]]:
     """The terms, and which of them are outputs."""
     terms: list[_Term] = []
     numbers: list[int] = []
-    for gate in circuit._gates:
+    for gate in circuit.gates:
         operands = tuple(numbers[operand] for operand in gate.operands)
         if (gate.op, gate.constant) == ("left", circuit.field.bits - 1):
             shifted = terms[operands[0]]
@@ -63,4 +63,4 @@ def _terms(circuit: Circuit, merges: bool) -> tuple[list[_Term], list[int]]:
         else:
             numbers.append(len(terms))
             terms.append(term)
-    return terms, [numbers[wire] for wire in circuit._output_wires]
+    return terms, [numbers[wire] for wire in circuit.output_wires]

@@ -58,7 +58,7 @@ def _gate_costs(source: str, machine: str) -> list[int]:
             lambda x, u: arx.sec_and_shift(x, u[0], 1),
             lambda x: arx.sec_and_shift_opt(x, 1),
             lambda x, y: arx.sec_and_shift_xor(x, y, 1),
-            lambda x, u: [arx._refresh_mask(x, u[0]), u[1]],
+            lambda x, u: [arx.refresh_mask(x, u[0]), u[1]],
         ],
     }
     costs = [_counter(machine, source)(recorded(gate, 32)) for gate in gates[source]]

@@ -40,7 +40,7 @@ def recorded(gadget: Gadget, bits: int) -> Circuit:
 
 def random_widths(circuit: Circuit) -> list[int]:
     """The bits that count in each random: one if it is only read as `rand() & 1`, else all."""
-    gates, widths = circuit._gates, []
+    gates, widths = circuit.gates, []
     for wire in (wire for wire, gate in enumerate(gates) if gate.op == "random"):
         readers = {(gate.op, gate.constant) for gate in gates if wire in gate.operands}
         widths.append(1 if readers == {("mul", 1)} else circuit.field.bits)
@@ -67,5 +67,5 @@ def wire_values(circuit: Circuit, secrets: Values, masks: Values) -> list[Values
     inputs = []
     for secret, mask in zip(secrets.astype(dtype)[:, :, None], rows, strict=False):
         inputs += [secret ^ mask, mask]
-    values = run(circuit._gates, circuit.field, inputs, lambda _nonzero: next(rows))
+    values = run(circuit.gates, circuit.field, inputs, lambda _nonzero: next(rows))
     return [np.broadcast_to(np.atleast_2d(v), (len(v), masks.shape[1])) for v in values]

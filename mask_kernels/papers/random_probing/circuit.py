@@ -20,7 +20,7 @@ def _uses(letter: str) -> dict[str, int]:
     sbox = bitsliced_aes._layers()[0]
     names = [f"x{7 - wire}" for wire in range(8)]
     names += [name.removeprefix("sub_bytes.") for name in sbox.wire_names[8:]]
-    reads = Counter(names[operand] for gate in sbox._gates for operand in gate.operands)
+    reads = Counter(names[operand] for gate in sbox.gates for operand in gate.operands)
     chosen = [name for name in names if re.fullmatch(rf"{letter}\d+", name)]
     return {name: reads[name] for name in sorted(chosen, key=lambda name: int(name[1:]))}
 
@@ -85,7 +85,7 @@ def _rows(_full: bool) -> list[Row]:
     return [
         claims["gates"].compare([sbox["multiply"], sbox["add"]], "exact"),
         claims["is_sbox"].compare(
-            bitsliced_aes._sbox_table() == defined,
+            bitsliced_aes.sbox_table() == defined,
             "exact",
             "All 256 inputs, once y18 = t6 + t16 is read as t18, t22 = t18 + t19 as t18 + y19, "
             "and s1, s2, s6 and s7 are complemented. Text extraction may have lost those bars.",

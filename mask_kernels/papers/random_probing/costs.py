@@ -28,7 +28,7 @@ _COLUMNS = ("additions", "copies", "products", "randoms")
 
 
 def _parts(expansions: int) -> Any:
-    return compilers._expanded_parts(random_probing.Parts(), WORDS, 3, expansions)
+    return compilers.expanded_parts(random_probing.Parts(), WORDS, 3, expansions)
 
 
 @cache
@@ -55,7 +55,7 @@ def _by_matrix(gadget: str, expansions: int) -> list[int]:
 
 def random_words(role: str, expansions: int) -> int:
     """What the gadget with a public share draws."""
-    return compilers._with_public_share(_parts(expansions))[role].count().randoms
+    return compilers.with_public_share(_parts(expansions))[role].count().randoms
 
 
 @cache

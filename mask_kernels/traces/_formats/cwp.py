@@ -138,7 +138,7 @@ def write_cwp(traces: Traces, path: Path) -> None:
     with progress(len(traces), f"Writing {path.name}", "traces") as bar:
         for number, start in enumerate(range(0, len(traces), _SEGMENT_TRACES)):
             rows, prefix = slice(start, start + _SEGMENT_TRACES), f"segment{number}_"
-            samples = traces._samples.select(rows)
+            samples = traces.table.select(rows)
             with (home / f"{prefix}traces.npy").open("wb") as stream:
                 descr = npy.dtype_to_descr(samples.dtype)
                 header = {"descr": descr, "fortran_order": False, "shape": samples.shape}

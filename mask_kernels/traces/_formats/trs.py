@@ -145,7 +145,7 @@ def _check_rounding(samples: Samples, error: NDArray[np.float64]) -> None:
 
 
 def write_trs(traces: Traces, path: Path) -> None:
-    samples = traces._samples
+    samples = traces.table
     codings = [coding for coding in SampleCoding if np.can_cast(samples.dtype, coding.format)]
     coding = next(iter(codings), SampleCoding.INT)
     if samples.dtype.kind == "f":
