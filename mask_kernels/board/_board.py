@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import usb1
 
-from ..emulation._emulator import profile
-from ..emulation._interrupts import interrupts_held
+from .._emulation._emulator import profile
+from .._emulation._interrupts import interrupts_held
+from .._emulation._model import LeakageModel
 from ..images import Image, build
 from ..images._image import cached_image
 from ..images._protocol import LinkError
@@ -32,7 +33,6 @@ from ._session import MOST_ATTEMPTS
 from ._tables import window_table
 from ._usb import Attached, find_scope
 from ._virtual import VirtualWorld
-from ._virtual.leakage import LeakageModel
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,20 +52,21 @@ class Board:
     `unfinished` has the traces of the last capture, if that had no path and broke off.
     """
 
-    def __init__(
-        self, found: Attached, target: Target, surroundings: Surroundings, leakage: Any = None
-    ) -> None:
+    def __init__(self, target: Target) -> None:
+        self.unfinished: Traces | None = None
         self._target = target
-        self._surroundings = surroundings
-        self._leakage = leakage
         self._precomputation: BoardPrecomputation | None = None
         self._hex_hash: str | None = None
-        self.unfinished: Traces | None = None
-        self._is_open = False
+        self._is_open = True
+
+    def _attach(
+        self, found: Attached, surroundings: Surroundings, leakage: LeakageModel | None = None
+    ) -> Self:
+        self._surroundings, self._leakage = surroundings, leakage
         with _unplugging_explained(), operating(surroundings):
             self._scope = open_scope(found)
-            self._line = Line(self._scope, target)
-        self._is_open = True
+            self._line = Line(self._scope, self._target)
+        return self
 
     @property
     def serial_number(self) -> str:
@@ -99,11 +100,7 @@ class Board:
             # A dry run, which a crash, a hang or an overflow of the stack does not survive.
             if image._is_emulated:
                 profile(image, "all")
-        with self._operating():
-            write_flash(self._scope, self._target, path, size)
-            self._hex_hash = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-            if image and (self._identify() or {}).get("hash") != image.hash:
-                raise OSError("The target does not run the image that was written. Flash again.")
+        self._write(image, path, size)
         return image
 
     def identify(self) -> dict[str, Any] | None:
@@ -151,35 +148,22 @@ class Board:
         interruption. Without it, a capture that breaks off leaves such a store in the current
         folder. The last three arguments override what the pilot traces would choose.
         """
-        request = checked_request(
-            self._flashed_image(),
-            self._scope,
-            n_traces,
-            key=key,
-            plan=plan,
-            fixed=fixed,
-            window=window,
-            masks=masks,
-            seed=seed,
-            gain_db=gain_db,
-            samples_per_cycle=samples_per_cycle,
-            n_samples=n_samples,
-        )
-        board = {
-            "source": self._title,
-            "evidence": "emulated" if self._leakage else "measured",
-            "serial_number": self._scope.serial_number,
-            "target": self._target.name,
-            "leakage_model": self._leakage and self._leakage.described(),
+        options = {
+            "key": key,
+            "plan": plan,
+            "fixed": fixed,
+            "window": window,
+            "masks": masks,
+            "seed": seed,
+            "gain_db": gain_db,
+            "samples_per_cycle": samples_per_cycle,
+            "n_samples": n_samples,
         }
-        capture = Capture(self._scope, self._line, request, board, self._hex_hash)
         if path is not None:
-            with self._operating():
-                return capture.to_store(path)
-        keeper = Keeper(request.n_traces)
+            return self._capture(Path(path).expanduser(), n_traces, options)
+        keeper = Keeper(n_traces)
         try:
-            with self._operating():
-                traces = capture.to_memory(keeper)
+            traces = self._capture(keeper, n_traces, options)
         except BaseException as failure:
             if len(keeper):
                 with interrupts_held():
@@ -248,6 +232,29 @@ class Board:
             self.close()
             raise
 
+    def _write(self, image: Image | None, path: Path, size: int) -> None:
+        with self._operating():
+            write_flash(self._scope, self._target, path, size)
+            self._hex_hash = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+            if image and (self._identify() or {}).get("hash") != image.hash:
+                raise OSError("The target does not run the image that was written. Flash again.")
+
+    def _capture(self, sink: Keeper | Path, n_traces: int, options: dict[str, Any]) -> Traces:
+        request = checked_request(self._flashed_image(), self._scope, n_traces, **options)
+        board = {
+            "source": self._title,
+            "evidence": "emulated" if self._leakage else "measured",
+            "serial_number": self._scope.serial_number,
+            "target": self._target.name,
+            "leakage_model": self._leakage and self._leakage.described(),
+        }
+        run = Capture(self._scope, self._line, request, board, self._hex_hash, self._turn_is_over)
+        with self._operating():
+            return run.to_store(sink) if isinstance(sink, Path) else run.to_memory(sink)
+
+    def _turn_is_over(self) -> bool:
+        return False
+
     def _identify(self) -> dict[str, Any] | None:
         for _ in range(MOST_ATTEMPTS):
             try:
@@ -297,7 +304,7 @@ def open_usb(target: Target | None, serial_number: str | None) -> Board:
             f"{', '.join(map(repr, TARGETS))}. It is never probed for, because looking for an "
             "STM32's bootloader erases a SAM4S."
         )
-    _held[str(found.serial_number)] = board = Board(found, target, current())
+    _held[str(found.serial_number)] = board = Board(target)._attach(found, current())
     if advice := board._scope.firmware_advice:
         warnings.warn(advice, stacklevel=3)
     return board
@@ -305,7 +312,15 @@ def open_usb(target: Target | None, serial_number: str | None) -> Board:
 
 def open_virtual(target: Target, model: ScopeModel, leakage: LeakageModel) -> Board:
     """See `connect`. Each is a new board, with empty flash."""
-    world = VirtualWorld()
-    world.plug_in(model, target, leakage)
+    world = virtual_world(target, model, leakage)
     with operating(world):
-        return Board(find_scope(None), target, world, leakage)
+        return Board(target)._attach(find_scope(None), world, leakage)
+
+
+def virtual_world(
+    target: Target, model: ScopeModel, leakage: LeakageModel, serial_number: str = "virtual"
+) -> VirtualWorld:
+    """Surroundings with that one board in them."""
+    world = VirtualWorld()
+    world.plug_in(model, target, leakage, serial_number)
+    return world

@@ -1,11 +1,13 @@
 """A whole capture: into memory or a store, from the start or from where it broke off."""
 
 import hashlib
-import os
 import secrets
+import sys
 import time
+import traceback
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, fields
 from importlib.metadata import version
@@ -15,8 +17,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from .._emulation._emulator import profile
 from .._runtime import progress
-from ..emulation._emulator import profile
 from ..traces import Traces, TraceWriter, open_traces
 from ..traces._store import as_json
 from ._code import find_code
@@ -33,22 +35,37 @@ _BATCH_TRACES = 32
 _BATCH_SECONDS = 0.5
 _N_TIMED_RUNS = 6
 _NANO_CLIPPING = "A Nano has no gain to lower. Capture again, and its pilots try new clock phases."
-# From a method that `to_store` calls through one other, up to the caller of `Board.capture`.
-_USERS_FRAME = 5
 
 Fields = dict[str, Any]
+
+
+def _users_frame() -> int:
+    """The `stacklevel` of the nearest caller outside this package."""
+    files = (Path(frame.f_code.co_filename) for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next(n for n, file in enumerate(files, 1) if file.parent != Path(__file__).parent)
+
+
+class TurnIsOver(Exception):
+    """A capture has stopped to let another use the board. Its store or keeper can go on."""
 
 
 class Capture:
     """One call of `Board.capture`.
 
     `board` says which board this is, for the provenance. `hex_hash` is that of somebody else's
-    firmware, if it was flashed from here.
+    firmware, if it was flashed from here. `turn_is_over` is asked between batches of traces.
     """
 
     def __init__(
-        self, scope: Scope, line: Line, request: Request, board: Fields, hex_hash: str | None
+        self,
+        scope: Scope,
+        line: Line,
+        request: Request,
+        board: Fields,
+        hex_hash: str | None,
+        turn_is_over: Callable[[], bool],
     ) -> None:
+        self._turn_is_over = turn_is_over
         self._scope, self._line, self._request = scope, line, request
         self._hex_hash = None if request.image else hex_hash
         self._is_measured = board["evidence"] == "measured"
@@ -75,16 +92,15 @@ class Capture:
 
     def to_memory(self, keeper: Keeper) -> Traces:
         """Capture into `keeper`, and return the traces."""
-        session, findings = self._start({})
+        session, findings = self._start(keeper.provenance)
         self._check_memory(findings["scope"]["n_samples"])
         keeper.record(**self._identity)
         self._fill(keeper, session, findings)
         return keeper.traces()
 
-    def to_store(self, path: str | os.PathLike[str]) -> Traces:
+    def to_store(self, path: Path) -> Traces:
         """Capture what the store lacks, and return the traces asked for."""
         n_traces = self._request.n_traces
-        path = Path(path).expanduser()
         with ExitStack() as stack:
 
             def opened() -> TraceWriter:
@@ -193,13 +209,15 @@ class Capture:
                     if len(batch) == _BATCH_TRACES or time.monotonic() > due:
                         store_batch()
                         due = time.monotonic() + _BATCH_SECONDS
+                        if len(sink) < request.n_traces and self._turn_is_over():
+                            raise TurnIsOver
             finally:
                 store_batch()
         if n_clipped:
             warnings.warn(
                 f"{n_clipped:,} of {len(sink):,} traces are clipped, which can hide a leak or fake "
                 f"one. {'Give a lower gain_db.' if self._scope.gains_db else _NANO_CLIPPING}",
-                stacklevel=_USERS_FRAME - 1,
+                stacklevel=_users_frame(),
             )
 
     def _fields(self, batch: list[Trace]) -> Fields:
@@ -240,11 +258,11 @@ class Capture:
                 f"The window {request.window!r} lasts {longest:,} cycles, and the buffer of a "
                 f"{model.product} holds only its first {seen:,}. A test says nothing of the rest."
                 + (" board.windows() shows which windows fit." if request.window_cycles else ""),
-                stacklevel=_USERS_FRAME,
+                stacklevel=_users_frame(),
             )
         if longest - shortest > 1:
             warnings.warn(
                 f"The window lasted from {shortest:,} to {longest:,} cycles in the pilot traces. "
                 "The code's timing depends on its data or masks, so the traces will not line up.",
-                stacklevel=_USERS_FRAME,
+                stacklevel=_users_frame(),
             )

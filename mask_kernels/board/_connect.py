@@ -1,12 +1,14 @@
 """The ways in. They can be imported without the extra `board`, and name it when they need it."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from .._checks import one_of
 from .._extras import import_board_module
 from ..images._targets import TARGETS, target_named
 from ._models import SCOPES, USUAL_SCOPES
+from ._pool import POOL_VARIABLE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +29,7 @@ def connect(
     *,
     serial_number: str | None = None,
     scope: str | None = None,
-    leakage: str | Iterable[str] | None = None,
+    leakage: str | Iterable[str] | Mapping[str, float] | None = None,
     noise: float | None = None,
 ) -> "Board":
     """Open a ChipWhisperer (`"usb"`), or make a virtual one (`"virtual"`).
@@ -36,7 +38,7 @@ def connect(
     "xmega". A real board's must be stated. `serial_number` chooses among several real scopes. The
     rest describes a virtual board: its `scope`, the components of its `leakage` (by default
     "value", "overwrite", "pipeline" and "bus"), and its `noise`, as a multiple of what was measured
-    on a real one.
+    on a real one. Where `maskbook hub` shares the boards, "usb" waits for a free one.
 
     >>> with connect("virtual", target="stm32f3") as board:
     ...     image = board.flash("aes-unmasked")
@@ -47,8 +49,8 @@ def connect(
     kind = one_of(kind, "The kind of board", ("usb", "virtual"))
     chip = None if target is None else target_named(target)
     require_extra("A board, real or virtual,")
+    from .._emulation._model import LeakageModel
     from ._board import open_usb, open_virtual
-    from ._virtual.leakage import LeakageModel
 
     if not isinstance(serial_number, str | None):
         raise TypeError("serial_number must be text, in quotes, even if it has only digits.")
@@ -56,6 +58,10 @@ def connect(
         options = {"scope": scope, "leakage": leakage, "noise": noise}
         if given := [name for name, value in options.items() if value is not None]:
             raise ValueError(f"{given[0]}= describes a virtual board. Leave it out for a real one.")
+        if pool := os.environ.get(POOL_VARIABLE):
+            from ._shared import open_shared
+
+            return open_shared(pool, chip, serial_number)
         return open_usb(chip, serial_number)
     if serial_number is not None:
         raise ValueError("serial_number= chooses a real board. Leave it out for a virtual one.")

@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 VENDOR_ID = 0x2B3E
 DEFAULT_GAIN_DB = 25
+# ChipWhisperer's own rule. One by `uaccess` serves only who sits at the machine, and nobody on SSH.
+USB_GROUP = "chipwhisperer"
+UDEV_RULE = (
+    f'SUBSYSTEMS=="usb", ATTRS{{idVendor}}=="{VENDOR_ID:04x}", MODE="0664", GROUP="{USB_GROUP}"'
+)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from .._checks import whole_number
+from .._emulation._emulator import profile
 from .._single_use import SingleUse
-from ..emulation._emulator import profile
 from ..images import Image
 from ..images._targets import TARGETS
 from ._line import QUICK_REPLY_SECONDS, Line
@@ -48,6 +48,7 @@ class BoardPrecomputation(SingleUse):
         self._rate = min(scope.model.rates)
         self._seconds = 0.5 + 3 * profile(image, "all").run_cycles / scope.model.clock_hz
         self.online_cycles: int | None = None
+        self._why_lost = ""
         with operating():
             scope.apply(Settings(self._rate, _N_SAMPLES, scope.gains_db and DEFAULT_GAIN_DB))
             line.restart_target()
@@ -61,11 +62,14 @@ class BoardPrecomputation(SingleUse):
         """Run the online phase on 16 bytes. Any other use of the board first loses the masks."""
         block = _bytes_of(plaintext, "plaintext", 16)
         with self._operating():
+            if self._why_lost:
+                raise ValueError(f"{self._why_lost} Precompute again, and encrypt at once.")
             self._spend(1)
             reply, self.online_cycles = self._timed(lambda: self._line.firmware.run_online(block))
         return reply
 
-    def _discard(self) -> None:
+    def _discard(self, why: str = "") -> None:
+        self._why_lost = why if self.n_left else self._why_lost
         self._n_spent = self._n_rows
 
     def _timed(self, command: Callable[[], Reply]) -> tuple[Reply, int | None]:

@@ -2,6 +2,7 @@
 
 import errno
 import sys
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +10,7 @@ from typing import Any
 import usb1
 
 from ._library import current
-from ._models import SCOPES, VENDOR_ID, ScopeModel
-
-# ChipWhisperer's own rule. One by `uaccess` serves only who sits at the machine, and nobody on SSH.
-USB_GROUP = "chipwhisperer"
-UDEV_RULE = (
-    f'SUBSYSTEMS=="usb", ATTRS{{idVendor}}=="{VENDOR_ID:04x}", MODE="0664", GROUP="{USB_GROUP}"'
-)
+from ._models import SCOPES, UDEV_RULE, USB_GROUP, VENDOR_ID, ScopeModel
 
 _NO_BOARD = (
     "No ChipWhisperer is attached. Check the cable, which must carry data; in a virtual machine or "
@@ -61,8 +56,12 @@ class Attached:
     problem: OSError | None
 
 
-def attached_scopes() -> list[Attached]:
-    """Every ChipWhisperer scope. Nothing is sent to any target."""
+def attached_scopes(is_meant: Callable[[str], bool] = lambda _serial: False) -> list[Attached]:
+    """Every ChipWhisperer scope. Nothing is sent to any target.
+
+    Only one that `is_meant` is claimed for a moment, to see if it is free: that could make another
+    program's connection fail.
+    """
     models = {model.product_id: model for model in SCOPES.values()}
     try:
         context = current().usb_context()
@@ -74,18 +73,19 @@ def attached_scopes() -> list[Attached]:
         return []
     with closing(context):
         return [
-            _examine(device, models[device.getProductID()])
+            _examine(device, models[device.getProductID()], is_meant)
             for device in context.getDeviceIterator(skip_on_error=True)
             if device.getVendorID() == VENDOR_ID and device.getProductID() in models
         ]
 
 
-def _examine(device: Any, model: ScopeModel) -> Attached:
+def _examine(device: Any, model: ScopeModel, is_meant: Callable[[str], bool]) -> Attached:
     serial_number = None
     try:
         with closing(device.open()) as handle:
             serial_number = handle.getSerialNumber()
-            handle.claimInterface(0)
+            if is_meant(serial_number):
+                handle.claimInterface(0)
     except usb1.USBError as error:
         return Attached(model, serial_number, _explained(error, model.product))
     return Attached(model, serial_number, None)
@@ -103,7 +103,7 @@ def _explained(error: Any, product: str) -> OSError:
 
 def find_scope(serial_number: str | None) -> Attached:
     """The one scope that is meant, ready to be opened."""
-    scopes = attached_scopes()
+    scopes = attached_scopes(lambda serial: serial_number in (None, serial))
     if not scopes:
         raise NoBoard(_NO_BOARD)
     listed = "; ".join(f"{s.model.product}, {s.serial_number or 'unreadable'}" for s in scopes)
