@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from ._base import CHANCE, counted
+from .._results import counted
+from ._base import CHANCE
 from ._correlation import Model
 from ._known_key import KnownKey
 from ._moments import Reals
@@ -96,6 +97,8 @@ class CPAResult(KeyRanking):
 
     def chart(self, byte: int | None = None) -> "alt.TopLevelMixin":
         """Each byte's best guess beside the other 255; or, for one `byte`, where it leaks."""
-        from ..views._attacks import correlation_chart, guesses_chart
+        from ..charts.key_recovery import correlation_chart, guesses_chart
 
-        return guesses_chart(self) if byte is None else correlation_chart(self, self._row_of(byte))
+        if byte is None:
+            return guesses_chart(self, self._method)
+        return correlation_chart(self, self._row_of(byte), self._pairs)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._results import Result, counted
 from ._aes import Intermediate, key_from_last_round
-from ._base import Result, counted
 from ._known_key import KnownKey
 from ._moments import Reals
 
@@ -156,6 +156,12 @@ class KeyRanking(Result):
 
     def evolution_chart(self) -> "alt.TopLevelMixin":
         """The rank of each key byte against the number of traces."""
-        from ..views._attacks import rank_chart
+        import pandas as pd
 
-        return rank_chart(self)
+        from ..charts.key_recovery import MAX_RANK_STEPS, rank_chart
+
+        steps = list(self._history)
+        steps = sorted({*steps[:: len(steps) // MAX_RANK_STEPS + 1], steps[-1]})
+        ranks = pd.DataFrame([self._ranks_at(step) for step in steps], steps, self.key_bytes)
+        whose = "the known key" if self._is_known else "the key found in the end"
+        return rank_chart(ranks, f"{self._method}: the rank of {whose}")

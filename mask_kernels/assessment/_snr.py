@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from scipy.special import fdtri
 
 from .._checks import whole_number
+from .._results import Result, counted
 from .._runtime import progress, thread_count
 from ..traces import Traces
 from ..traces._metadata import check_count, refuse_masked
 from ._aes import INTERMEDIATES, aes_intermediate
-from ._base import CHANCE, Accumulator, Result, counted
+from ._base import CHANCE, Accumulator
 from ._moments import ClassSums, Reals
 from ._streaming import MEMORY_MB, Budget, as_traces, batches, class_tiles
 
@@ -26,10 +27,10 @@ MAX_CLASSES = 1 << 16
 def labels_of(traces: Traces, labels: Any, purpose: str) -> NDArray[Any]:
     """Labels given as values, as a field's name or as an AES intermediate's, a row a trace."""
     if isinstance(labels, str) and labels in INTERMEDIATES and labels not in traces.metadata:
-        texts = traces._require(INTERMEDIATES[labels].text, purpose)
-        return aes_intermediate(texts, traces._require("keys", purpose), labels)
+        texts = traces.require(INTERMEDIATES[labels].text, purpose)
+        return aes_intermediate(texts, traces.require("keys", purpose), labels)
     refuse_masked(labels, "labels")
-    array = traces._require(labels, purpose) if isinstance(labels, str) else np.asarray(labels)
+    array = traces.require(labels, purpose) if isinstance(labels, str) else np.asarray(labels)
     if array.ndim not in (1, 2) or not array.size or array.dtype.kind == "c":
         raise ValueError(
             f"labels must have shape (traces,) or (traces, labels); got {reprlib.repr(labels)}."
@@ -139,7 +140,7 @@ class SNRResult(Result):
 
     def chart(self) -> "alt.TopLevelMixin":
         """The ratio against the samples. However long the traces, no peak is lost."""
-        from ..views._assessment import snr_chart
+        from ..charts.detection import snr_chart
 
         return snr_chart(self)
 
@@ -201,7 +202,7 @@ def snr(
     array([4.])
     """
     traces, n_threads = as_traces(traces), thread_count(n_threads)
-    samples, given = traces._samples, labels_of(traces, labels, "The SNR")
+    samples, given = traces.table, labels_of(traces, labels, "The SNR")
     labels, n_classes = _renumbered(given.reshape(len(given), -1))
     shape = (labels.shape[1], traces.n_samples)
     job = f"The SNR of {counted(shape[0], 'label')} at {shape[1]:,} samples"

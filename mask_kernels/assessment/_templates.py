@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from .._checks import whole_number
+from .._results import Result, counted
 from .._runtime import progress
 from ..traces import Traces
 from ..traces._samples import positions
 from ..traces._stored import check_fits_in_memory
 from ._aes import BEFORE_SHIFT, BYTES, intermediate_named
-from ._base import Accumulator, Result, counted
+from ._base import Accumulator
 from ._known_key import KnownKey
 from ._moments import Reals
 from ._ranking import KeyRanking
@@ -76,7 +77,7 @@ class PerceivedInformation(Result):
 
     def chart(self) -> "alt.TopLevelMixin":
         """The information gained in each class, beside the mean."""
-        from ..views._attacks import information_chart
+        from ..charts.key_recovery import information_chart
 
         return information_chart(self)
 
@@ -149,7 +150,7 @@ class Templates(Result):
         widest = max(256, len(self.classes), len(self.points))
         n_rows = max(1, min(_PRODUCTS_A_BATCH // self.covariances.size, (1 << 20) // widest))
         with progress(len(traces), "Matching templates", "traces") as bar:
-            for rows, block in batches(traces._samples, self.points, n_rows, stops):
+            for rows, block in batches(traces.table, self.points, n_rows, stops):
                 yield rows, self._log_densities(block)
                 bar.update(len(block))
 
@@ -194,7 +195,7 @@ class Templates(Result):
         """
         chosen, byte = intermediate_named(intermediate), whole_number(byte, "byte", 0, 15)
         traces = as_traces(traces, **{chosen.text: texts})
-        texts = traces._require(chosen.text, "A template attack")
+        texts = traces.require(chosen.text, "A template attack")
         if texts.shape[1] < (16 if chosen.overwritten else byte + 1):
             raise ValueError(f"The {chosen.text} have only {counted(texts.shape[1], 'byte')}.")
         classes = BYTES if classes is None else np.asarray(classes)
@@ -239,9 +240,9 @@ class Templates(Result):
 
     def chart(self) -> "alt.TopLevelMixin":
         """The mean and the spread of each class, at the point where the means differ most."""
-        from ..views._attacks import templates_chart
+        from ..charts.key_recovery import templates_chart
 
-        return templates_chart(self)
+        return templates_chart(self, self.points[self.means.var(axis=0).argmax()])
 
 
 class TemplateAccumulator(Accumulator):
@@ -339,7 +340,7 @@ def fit_templates(traces: Any, labels: Any, *, points: Any = 5, pooled: bool = T
     whole_number(len(points), "The number of points in a template", 1, MAX_POINTS)
     fitted = TemplateAccumulator(max(2, int(labels.max()) + 1), pooled=pooled)
     with progress(len(traces), "Fitting templates", "traces") as bar:
-        for rows, block in batches(traces._samples, points, min((1 << 22) // len(points), 1 << 16)):
+        for rows, block in batches(traces.table, points, min((1 << 22) // len(points), 1 << 16)):
             fitted._take(block, labels[rows])
             bar.update(len(block))
     templates = Templates(fitted, points, traces.n_samples)

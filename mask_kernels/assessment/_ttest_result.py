@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtr
 
-from ._base import CHANCE, Result, counted
+from .._results import Result, counted
+from ._base import CHANCE
 from ._confirmation import confirmation
 from ._streaming import Pairs
 from ._welch import (
@@ -158,7 +159,8 @@ class TTestResult(Result):
         return pd.DataFrame(rows, columns=["n_traces", "max_t", "corrected_threshold"])
 
     @property
-    def _name(self) -> str:
+    def name(self) -> str:
+        """Such as "first-order t-test"."""
         return f"{'bivariate ' * bool(self._pairs)}{_ORDINALS[self.order]}-order t-test"
 
     @property
@@ -176,7 +178,7 @@ class TTestResult(Result):
             int(self._beyond(level).sum()) for level in (THRESHOLD, self.corrected_threshold)
         )
         findings = [
-            f"{self._name.capitalize()}: {self.verdict} with {self.n_traces:,} traces "
+            f"{self.name.capitalize()}: {self.verdict} with {self.n_traces:,} traces "
             f"({self.group_sizes[0]:,} and {self.group_sizes[1]:,}).",
             f"The largest |t| is {self.max_t:.1f}, at {unit} {self.peak}.",
             f"Beyond the threshold of {THRESHOLD}: {counted(n_usual, unit)}, where chance alone "
@@ -215,12 +217,18 @@ class TTestResult(Result):
 
     def chart(self) -> "alt.TopLevelMixin":
         """t against the samples, with both thresholds. However long the traces, no peak is lost."""
-        from ..views._assessment import bivariate_chart, ttest_chart
+        from ..charts.detection import bivariate_chart, ttest_chart
 
-        return ttest_chart(self) if self._pairs is None else bivariate_chart(self, self._pairs)
+        if self._pairs is None:
+            return ttest_chart(self, self._corrected_for, self._chart_notes())
+        return bivariate_chart(self, self._pairs, self._chart_notes())
 
     def evolution_chart(self) -> "alt.TopLevelMixin":
         """The largest |t| against the number of traces."""
-        from ..views._assessment import evolution_chart
+        from ..charts.detection import evolution_chart
 
-        return evolution_chart(self)
+        return evolution_chart(self, self._chart_notes())
+
+    def _chart_notes(self) -> list[str]:
+        n = self._n_unconfirmed
+        return [f"With groups of these sizes, {n:,} of the peaks could be chance"] if n else []

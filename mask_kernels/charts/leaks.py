@@ -14,8 +14,9 @@ from jinja2 import Template
 from numpy.typing import NDArray
 
 from .parts.explorer import Choice, Explorer
-from .parts.peaks import WIDE, drawable
-from .parts.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY
+from .parts.marks import coloured, t_rules, titled
+from .parts.peaks import drawable
+from .parts.style import ALONG, BLUE, GREEN, GREY, INK, ORANGE, PURPLE, RED, SKY, WIDE
 
 # Purple is kept for control flow, and grey for what does not leak.
 _COLOURS = (RED, BLUE, ORANGE, GREEN, SKY, INK, "#882255", "#999933")
@@ -97,7 +98,6 @@ def _along_the_window(
     ticks = [0, *(m * 10**k for k in range(7) for m in (1, 3) if 1 < m * 10**k <= top)]
     height = alt.Scale(type="symlog", constant=3, domain=[0, top], nice=False)
     along = alt.Scale(domain=[-1, n_cycles], nice=False)
-    colour = alt.Scale(domain=[*kinds], range=[*kinds.values()])
     legend = alt.Legend(orient="bottom", title=None, symbolStrokeWidth=8)
     drawn = (
         bars.transform_calculate(component=f"{[*kinds]}[datum.kind]")
@@ -106,12 +106,11 @@ def _along_the_window(
             alt.X("cycle:Q", title="Cycle", scale=along, axis=alt.Axis(tickCount=10)),
             alt.Y("t:Q", title="|t|", scale=height, axis=alt.Axis(values=ticks, format=",d")),
             alt.Y2(datum=0),
-            alt.Color("component:N", scale=colour, legend=legend),
+            coloured("component", kinds, kinds.values(), legend=legend),
             tooltip=["cycle:Q", alt.Tooltip("t:Q", title="|t|"), "component:N"],
         )
     )
-    level = alt.Chart(pd.DataFrame({"t": [threshold]})).mark_rule(color=GREY, strokeDash=[6, 3])
-    return (drawn + level.encode(y="t:Q")).properties(width=WIDE, height=220)
+    return (drawn + t_rules(threshold, color=GREY, strokeDash=[6, 3])).properties(**ALONG)
 
 
 def _top(t: NDArray[Any], threshold: float) -> float:
@@ -123,10 +122,8 @@ def report_chart(
 ) -> Any:
     top = _top(t, threshold)
     bars = alt.Chart(_bars(t, components, threshold, top))
-    title = alt.Title(headline.partition(" (")[0], subtitle="Emulated. Dashed: the threshold")
-    return _along_the_window(bars, names, len(t), threshold, top).properties(
-        title=title, description=headline
-    )
+    chart = _along_the_window(bars, names, len(t), threshold, top)
+    return titled(chart, headline.partition(" (")[0], "Emulated. Dashed: the threshold", headline)
 
 
 def _name_of(chosen: Sequence[str], names: Sequence[str]) -> str:
@@ -167,12 +164,8 @@ def leak_explorer(
         verdict = f"{n_leaking:,} of {n_cycles:,} cycles leak; largest |t| {np.abs(t).max():.1f}"
         return frame.assign(verdict=[verdict] + [""] * (len(frame) - 1))
 
-    verdict = (
-        alt.Chart()
-        .transform_filter("datum.verdict")
-        .mark_text(align="left", x=0, y=-10, fontSize=12, color=INK)
-        .encode(text="verdict:N")
-    )
+    verdict = alt.Chart().transform_filter("datum.verdict").encode(text="verdict:N")
+    verdict = verdict.mark_text(align="left", x=0, y=-10, fontSize=12, color=INK)
     chart = (_along_the_window(alt.Chart(), names, n_cycles, threshold, top) + verdict).properties(
         title=alt.Title(title, subtitle="First-order t-test, emulated. Dashed: the threshold"),
         description="|t| along the window, coloured by the component that leaks.",

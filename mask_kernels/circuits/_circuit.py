@@ -53,12 +53,12 @@ class Circuit:
         self.outputs = tuple(outputs)
         self.field: Domain = self.inputs[0].encoding.field
         # The input shares are the first gates, in order.
-        self._gates = tuple(gates)
-        self._n_input_wires = sum(len(port.wires) for port in self.inputs)
-        self._output_wires = tuple(wire for port in self.outputs for wire in port.wires)
-        self._parts = tuple(dict.fromkeys(g.constant for g in self._gates if g.op == "call"))
-        self._knows_overwrites: bool = knows_overwrites and all(
-            part._knows_overwrites for part in self._parts
+        self.gates = tuple(gates)
+        self.n_input_wires = sum(len(port.wires) for port in self.inputs)
+        self.output_wires = tuple(wire for port in self.outputs for wire in port.wires)
+        self.parts = tuple(dict.fromkeys(g.constant for g in self.gates if g.op == "call"))
+        self.knows_overwrites: bool = knows_overwrites and all(
+            part.knows_overwrites for part in self.parts
         )
 
     @staticmethod
@@ -100,7 +100,7 @@ class Circuit:
 
     def count(self) -> Counts:
         """The numbers of gates, copies, randoms and wires. Nested circuits are not unfolded."""
-        return self._tally.counts()
+        return self.tally.counts()
 
     def evaluate(
         self,
@@ -152,14 +152,14 @@ class Circuit:
     @property
     def wire_names(self) -> tuple[str, ...]:
         """A distinct name for each wire of the flattened circuit, in the order of computation."""
-        return tuple(gate.name for gate in self._flat._gates)
+        return tuple(gate.name for gate in self._flat.gates)
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each wire: its name, its formula, its role and its line."""
         import pandas as pd
 
         flat = self._flat
-        names, outputs = flat.wire_names, set(flat._output_wires)
+        names, outputs = flat.wire_names, set(flat.output_wires)
         roles = {"input": "input", "random": "random", "nonzero": "random"}
         rows = [
             (
@@ -168,16 +168,20 @@ class Circuit:
                 "output" if wire in outputs else roles.get(gate.op, "internal"),
                 gate.line.place if gate.line else "",
             )
-            for wire, gate in enumerate(flat._gates)
+            for wire, gate in enumerate(flat.gates)
         ]
         return pd.DataFrame(rows, columns=["wire", "formula", "role", "line"])
 
     def chart(self, marked: Iterable[str] = (), *, blocks: bool = False) -> "alt.TopLevelMixin":
         """Draw the circuit, the `marked` wires in red. With `blocks`, each call is one box."""
-        from ..views._circuits import block_chart, circuit_chart
+        from ..charts.circuits import block_chart, circuit_chart
+        from ._drawing import blocks_of, drawn_gates
 
-        wires = self._find(marked)
-        return block_chart(self, wires) if blocks else circuit_chart(self, wires)
+        wires = self.wires_named(marked)
+        if not blocks:
+            return circuit_chart(self.name, drawn_gates(self), wires)
+        # Marks are wires of the flat circuit; without them, a large one need not be written out.
+        return block_chart(self.name, blocks_of(self._flat if wires else self), wires)
 
     def __call__(self, *arguments: Any, rand: Callable[..., Any] | None = None) -> Any:
         sharings = list(arguments)
@@ -198,7 +202,7 @@ class Circuit:
         outputs = tuple([next(results) for _ in port.wires] for port in self.outputs)
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def _find(self, names: Iterable[str]) -> list[int]:
+    def wires_named(self, names: Iterable[str]) -> list[int]:
         """The wires of the flattened circuit that have these names, or these probes' names."""
         wanted = [names] if isinstance(names, str) else [getattr(n, "name", n) for n in names]
         known = {name: wire for wire, name in enumerate(self.wire_names)} if wanted else {}
@@ -210,30 +214,30 @@ class Circuit:
         return [known[name] for name in wanted]
 
     @cached_property
-    def _tally(self) -> Tally:
-        for part in innermost_first(self, lambda each: "_tally" in vars(each))[:-1]:
-            part._tally = tally(part)
+    def tally(self) -> Tally:
+        for part in innermost_first(self, lambda each: "tally" in vars(each))[:-1]:
+            part.tally = tally(part)
         return tally(self)
 
     @cached_property
     def _flat(self) -> "Circuit":
-        if not self._parts:
+        if not self.parts:
             return self
         gates, output_wires = flattened(self)
         moved = iter(output_wires)
         outputs = [p._replace(wires=tuple(next(moved) for _ in p.wires)) for p in self.outputs]
         return Circuit(
-            self.name, gates, self.inputs, outputs, knows_overwrites=self._knows_overwrites
+            self.name, gates, self.inputs, outputs, knows_overwrites=self.knows_overwrites
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For `pickle` and `copy`, the nested circuits side by side, since both recurse."""
         numbers = {part: number for number, part in enumerate(innermost_first(self))}
         listed = [
-            (part.name, _with_parts(part._gates, numbers), part.inputs, part.outputs)
+            (part.name, _with_parts(part.gates, numbers), part.inputs, part.outputs)
             for part in numbers
         ]
-        return _rebuilt, (listed, [part._knows_overwrites for part in numbers])
+        return _rebuilt, (listed, [part.knows_overwrites for part in numbers])
 
     def __repr__(self) -> str:
         def listed(ports: tuple[Port, ...]) -> str:

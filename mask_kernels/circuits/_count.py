@@ -68,7 +68,7 @@ class Counts:
 
     def chart(self) -> "alt.TopLevelMixin":
         """A bar for each kind that occurs."""
-        from ..views._circuits import counts_chart
+        from ..charts.circuits import counts_chart
 
         return counts_chart(self.to_frame())
 
@@ -113,15 +113,15 @@ def _kind(gate: Gate) -> str:
 
 def reads_of(circuit: "Circuit") -> list[int | None]:
     """How often each wire is read. None marks a call, a constant or a fused gate."""
-    gates = circuit._gates
+    gates = circuit.gates
     reads: list[int | None] = [None if g.op in ("call", "constant") else 0 for g in gates]
     for wire, gate in enumerate(gates):
         if gate.op == "result":
-            reads[wire] = gates[gate.operands[0]].constant._tally.output_reads[gate.constant]
+            reads[wire] = gates[gate.operands[0]].constant.tally.output_reads[gate.constant]
             continue
         if gate.op == "register" and gate.constant == FUSED:
             reads[gate.operands[0]] = None
-        inner = gate.constant._tally.input_reads if gate.op == "call" else (1, 1)
+        inner = gate.constant.tally.input_reads if gate.op == "call" else (1, 1)
         for operand, count in zip(gate.operands, inner, strict=False):
             if (before := reads[operand]) is not None:
                 reads[operand] = before + count
@@ -130,15 +130,15 @@ def reads_of(circuit: "Circuit") -> list[int | None]:
 
 def tally(circuit: "Circuit") -> Tally:
     """Count `circuit`, from the tallies of the circuits that it calls."""
-    inside = Counter(_kind(gate) for gate in circuit._gates if gate.op in _KINDS)
-    n_flat_gates = sum(gate.op not in ("call", "result") for gate in circuit._gates)
-    for part, n_calls in Counter(g.constant for g in circuit._gates if g.op == "call").items():
-        inside.update({kind: n_calls * count for kind, count in part._tally.inside.items()})
-        n_flat_gates += n_calls * (part._tally.n_flat_gates - part._n_input_wires)
+    inside = Counter(_kind(gate) for gate in circuit.gates if gate.op in _KINDS)
+    n_flat_gates = sum(gate.op not in ("call", "result") for gate in circuit.gates)
+    for part, n_calls in Counter(g.constant for g in circuit.gates if g.op == "call").items():
+        inside.update({kind: n_calls * count for kind, count in part.tally.inside.items()})
+        n_flat_gates += n_calls * (part.tally.n_flat_gates - part.n_input_wires)
     reads = reads_of(circuit)
-    outputs = set(circuit._output_wires)
-    for wire in range(circuit._n_input_wires, len(reads)):
+    outputs = set(circuit.output_wires)
+    for wire in range(circuit.n_input_wires, len(reads)):
         if (count := reads[wire]) is not None and wire not in outputs:
             _add_value(inside, count)
-    input_reads = [count or 0 for count in reads[: circuit._n_input_wires]]
-    return Tally(inside, input_reads, [reads[wire] for wire in circuit._output_wires], n_flat_gates)
+    input_reads = [count or 0 for count in reads[: circuit.n_input_wires]]
+    return Tally(inside, input_reads, [reads[wire] for wire in circuit.output_wires], n_flat_gates)

@@ -62,7 +62,7 @@ class Evaluation:
         return counted.T
 
     def __getitem__(self, name: str) -> Values:
-        return self.wires[:, self.circuit._find([name])[0]]
+        return self.wires[:, self.circuit.wires_named([name])[0]]
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each execution, and a column for each wire."""
@@ -72,7 +72,7 @@ class Evaluation:
 
     def chart(self) -> "alt.TopLevelMixin":
         """The Hamming weights of the first executions, wire by wire."""
-        from ..views._circuits import weights_chart
+        from ..charts.circuits import weights_chart
 
         return weights_chart(self)
 
@@ -104,8 +104,8 @@ def _run(
         if gate.op in RANDOMS:
             values.append(draw(gate.op == "nonzero"))
         elif gate.op == "call":
-            inner = yield _run(gate.constant._gates, domain, operands, draw, advance)
-            values.append([inner[wire] for wire in gate.constant._output_wires])
+            inner = yield _run(gate.constant.gates, domain, operands, draw, advance)
+            values.append([inner[wire] for wire in gate.constant.output_wires])
             continue
         elif gate.op == "result":
             values.append(operands[0][gate.constant])
@@ -130,8 +130,8 @@ def compute_once(
             raise TypeError(f"{circuit.name} draws randoms, so pass rand after its inputs.")
         return as_array(rand(nonzero=True) if nonzero else rand())
 
-    values = run(circuit._gates, domain, [*map(as_array, shares)], draw)
-    return [domain(int(values[wire][0])) for wire in circuit._output_wires]
+    values = run(circuit.gates, domain, [*map(as_array, shares)], draw)
+    return [domain(int(values[wire][0])) for wire in circuit.output_wires]
 
 
 def uniform_draws(domain: Domain, size: int, generator: np.random.Generator) -> Draw:
@@ -170,9 +170,9 @@ def evaluate(
     if size > MAX_EXECUTIONS:
         raise ValueError(f"A batch has at most {MAX_EXECUTIONS:,} executions; got {size:,}.")
     walked = circuit._flat if keeps_wires else circuit
-    if (needed := size * len(walked._gates) * dtype_of(domain).itemsize) > MAX_BYTES:
+    if (needed := size * len(walked.gates) * dtype_of(domain).itemsize) > MAX_BYTES:
         raise ValueError(
-            f"{size:,} executions of {len(walked._gates):,} wires take {needed / 2**30:,.1f} GiB, "
+            f"{size:,} executions of {len(walked.gates):,} wires take {needed / 2**30:,.1f} GiB, "
             f"and the limit is {MAX_BYTES >> 30}. Evaluate in smaller batches."
         )
 
@@ -183,8 +183,8 @@ def evaluate(
         inputs += _apply(_coder(port.encoding, True), columns, draw) if secrets else columns
     if tape is not None:
         draw = _draws_from(arrays[-1])
-    with progress(circuit._tally.n_flat_gates, f"Evaluating {circuit.name}", "gates") as bar:
-        values = run(walked._gates, domain, inputs, draw, bar.update)
+    with progress(circuit.tally.n_flat_gates, f"Evaluating {circuit.name}", "gates") as bar:
+        values = run(walked.gates, domain, inputs, draw, bar.update)
 
     def gathered(wires: Sequence[int]) -> Values:
         rows = np.empty((len(wires), size), dtype_of(domain))

@@ -43,6 +43,13 @@ def posteriors(
     return likelihoods / likelihoods.sum(axis=1, keepdims=True)
 
 
+def guessed_start(start: int, n_masks: int, step: int, variance: float) -> NDArray[np.float64]:
+    """The probability of each start, given one simulated trace of the masks from `start`."""
+    leakages, noise = counter_leakages(n_masks, step), np.random.default_rng(0).normal(size=n_masks)
+    observed = leakages[start] + math.sqrt(variance) * noise
+    return posteriors(observed[None], leakages, variance).ravel()
+
+
 def counter_information(
     noise_variance: ArrayLike,
     *,

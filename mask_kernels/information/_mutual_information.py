@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import one_of, whole_number
 from .._runtime import progress, thread_count
 from ..encodings import InnerProduct
+from ..fields import AES_FIELD
 from . import _grid, _monte_carlo
 from ._axes import Estimate
 from ._channels import Channel, channels_of, checked_encoding, leaking_patterns
@@ -60,14 +62,18 @@ class MutualInformation:
 
     def chart(self) -> "alt.LayerChart":
         """The curve on logarithmic axes."""
-        from ..views.information import curves
+        from ..charts.information import curves
 
         return curves({self.label: self})
 
     def _repr_html_(self) -> str:
-        from ..views.information import summary
-
-        return summary(self)
+        frame = self.to_frame()
+        bits, below = frame.bits.map("{:.6g}".format), frame.high.map("below {:.1e}".format)
+        shown = frame.noise_variance.map("{:.4g}".format).to_frame("noise variance")
+        shown["bits"] = bits.mask((frame.bits == 0) & (frame.high > 0), below)
+        shown["±"], shown["method"] = (frame.high - frame.bits).map("{:.1g}".format), frame.method
+        table = shown.to_html(index=False, border=0, max_rows=30)
+        return f"<p>Mutual information of <code>{escape(self.label)}</code> (simulated)</p>{table}"
 
 
 def mutual_information(
@@ -167,3 +173,11 @@ def _checked_variances(noise_variance: ArrayLike) -> NDArray[np.float64]:
     for variance in variances[~(np.isfinite(variances) & (variances >= 0))][:1]:
         raise ValueError(f"Each noise variance must be finite and at least 0; got {variance}.")
     return variances
+
+
+def bits_by_constant(noise_variance: float) -> dict[int, float]:
+    """The information in two shares of a byte under Hamming-weight leakage, for each L₂."""
+    # A constant and its inverse only swap the shares, so half of the curves are enough.
+    alike = {L2: min(L2, int(AES_FIELD(L2) ** -1)) for L2 in range(1, 256)}
+    found = {k: mutual_information(InnerProduct([1, k]), noise_variance) for k in {*alike.values()}}
+    return {L2: found[k].bits.item() for L2, k in alike.items()}

@@ -12,7 +12,7 @@ import pandas as pd
 from .._checks import one_of
 from .._runtime import progress
 from ..charts.parts import display
-from ..views import _scorecard
+from ..charts.scorecard import table, verdicts
 from ._claims import Row, Section
 from ._output import SCORECARD, OutputFolder
 
@@ -37,10 +37,10 @@ class Scorecard:
 
     def chart(self) -> alt.Chart:
         """How many claims of each paper got each verdict."""
-        return _scorecard.verdicts(self.to_frame())
+        return verdicts(self.to_frame())
 
     def _repr_html_(self) -> str:
-        return _scorecard.table(self.to_frame())
+        return table(self.to_frame())
 
 
 def list_papers() -> list[str]:

@@ -128,9 +128,12 @@ class Failures:
 
     def chart(self) -> "alt.TopLevelMixin":
         """Both bounds on the failure probability, against the leakage probability."""
-        from ..views.probing import failure_chart
+        from ..charts.probing import failure_chart
 
-        return failure_chart(self)
+        p = np.logspace(-4, -0.5, 120)
+        kinds = {"guaranteed": False, "optimistic": True}
+        bounds = {name: self.failure_bound(p, optimistic=kind) for name, kind in kinds.items()}
+        return failure_chart(p, bounds, f"{self.notion.upper()} of {self.circuit.name}")
 
     def __repr__(self) -> str:
         notion = self.notion.upper() + ("" if self.t is None else f" with t = {self.t}")

@@ -63,7 +63,7 @@ class Observation:
 
     def chart(self) -> "alt.TopLevelMixin":
         """A map of the probabilities. If its rows differ, the probes leak."""
-        from ..views.probing import observation_chart
+        from ..charts.probing import observation_chart
 
         return observation_chart(self)
 
@@ -92,7 +92,7 @@ def observe(
     """
     flat = flat_circuit(circuit)
     places = sites(flat, checked_model(flat, model))
-    wires = sorted(union(places[wire].reveals for wire in flat._find(probes)))
+    wires = sorted(union(places[wire].reveals for wire in flat.wires_named(probes)))
     if not wires:
         raise ValueError("Name at least one wire that holds more than a constant; see wire_names.")
     system = System(flat, secret_values(flat, secrets))
@@ -122,7 +122,7 @@ def observe(
     order = np.lexsort(outcomes.T[::-1])
     labels = dict(zip(system.variables, system.labels, strict=True))
     return Observation(
-        tuple(flat._gates[wire].name for wire in wires),
+        tuple(flat.gates[wire].name for wire in wires),
         tuple(labels[wire] for wire in grid),
         np.array(list(grid.values())).T.reshape(n_rows, len(grid)),
         outcomes[order],

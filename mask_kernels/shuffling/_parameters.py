@@ -53,7 +53,7 @@ class Parameters:
 
     def chart(self) -> "alt.TopLevelMixin":
         """The four costs as bars."""
-        from ..views._shuffling import costs_chart, costs_frame
+        from ..charts.shuffling import costs_chart, costs_frame
 
         return costs_chart().properties(data=costs_frame(self))
 
@@ -83,7 +83,7 @@ def parameters(n_probes: int, failure: float = 2.0**-80) -> Parameters:
             "failure must be a probability from 2**-512 to 0.5, such as 2**-80 for 80 bits; "
             f"got {reprlib.repr(failure)}."
         )
-    by_chernoff, by_tail, orders, hits = _orders(float(failure))
+    by_chernoff, by_tail, orders, hits = orders_for(float(failure))
     widths = np.ceil(t / hits)
     cheapest = int(shuffled_operations(orders + 1.0, widths).argmin())
     return Parameters(
@@ -117,7 +117,7 @@ def _choice(t: int, order: int, width: int) -> Choice:
 
 
 @lru_cache(maxsize=256)
-def _orders(failure: float) -> tuple[int, int, Any, Any]:
+def orders_for(failure: float) -> tuple[int, int, Any, Any]:
     """k by the bound and by the tail; then each even k, with the most hits that it may expect.
 
     The tail is Poisson's, the limit of many probes on many slots, which is above every binomial

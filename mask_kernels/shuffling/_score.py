@@ -54,7 +54,7 @@ class Score:
 
     def chart(self) -> "alt.TopLevelMixin":
         """The fraction won, beside the bound."""
-        from ..views._shuffling import scores_chart
+        from ..charts.shuffling import scores_chart
 
         return scores_chart(self.to_frame())
 
@@ -89,7 +89,7 @@ class Round:
 
     def chart(self) -> "alt.TopLevelMixin":
         """The slots, with the signal and the probes marked."""
-        from ..views._shuffling import slots_chart
+        from ..charts.shuffling import slots_chart
 
         return slots_chart(self.to_frame(), repr(self))
 

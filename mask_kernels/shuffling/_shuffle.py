@@ -50,9 +50,9 @@ def shuffle(
     if gate == "lookup":
         return ShuffledCircuit(plain, width, gate, None)
     require_power_of_two(width, f"gate={gate!r}", 'gate="lookup"')
-    if 2 * width * len(plain._gates) > MAX_GATES:
+    if 2 * width * len(plain.gates) > MAX_GATES:
         raise ValueError(
-            f"{len(plain._gates):,} wires of {width} slots are past the limit of "
+            f"{len(plain.gates):,} wires of {width} slots are past the limit of "
             f'{MAX_GATES // 2:,} slots for gate={gate!r}. Use gate="lookup", or a smaller width.'
         )
     pure = PureCircuit(plain, width, key_bits if gate == "sorting" else None)
@@ -82,7 +82,7 @@ def share_inputs(
 ) -> list[Values]:
     """A column for each input share, checked and drawn as `Circuit.evaluate` does it."""
     ports = circuit.inputs
-    encoder = Circuit(circuit.name, circuit._gates[: circuit._n_input_wires], ports, ports)
+    encoder = Circuit(circuit.name, circuit.gates[: circuit.n_input_wires], ports, ports)
     if not (secrets := list(secrets)):
         raise ValueError(f"Give the secrets of {circuit.name}: one array for each input.")
     return list(encoder.evaluate(*secrets, seed=int(generator.integers(2**63))).wires.T)
@@ -111,15 +111,15 @@ class ShuffledCircuit:
     def n_operations(self) -> int:
         """The operations of one execution, random draws included, without encoding and decoding."""
         if self._pure is None:
-            return self._lookup_operations.total()
+            return self.lookup_operations.total()
         counts = self.circuit.count()
         return counts.gates + counts.randoms
 
     @cached_property
-    def _lookup_operations(self) -> Counter[str]:
+    def lookup_operations(self) -> Counter[str]:
         machine = LookupMachine(self._plain.field, self.width, 1, np.random.default_rng(0))
         zero = machine.encode(np.zeros(1, np.uint8))
-        for gate in self._plain._gates[self._plain._n_input_wires :]:
+        for gate in self._plain.gates[self._plain.n_input_wires :]:
             machine.gate(gate, [zero] * len(gate.operands))
         return machine.operations
 
@@ -131,18 +131,18 @@ class ShuffledCircuit:
         return self._run([*map(machine.encode, shares)], machine)
 
     def _machine(self, size: int, generator: np.random.Generator) -> LookupMachine:
-        n_wires = len(self._plain._gates)
+        n_wires = len(self._plain.gates)
         if self._pure is not None:
             # A gadget's own wires are all held while it runs.
-            largest = max((len(part._gates) for part in self.circuit._parts), default=0)
-            n_wires += (len(self.circuit._gates) + largest) // self.width
+            largest = max((len(part.gates) for part in self.circuit.parts), default=0)
+            n_wires += (len(self.circuit.gates) + largest) // self.width
         require_room(size, n_wires, self.width, dtype_of(self._plain.field).itemsize)
         return LookupMachine(self._plain.field, self.width, size, generator)
 
     def _run(self, inputs: list[Bundle], machine: LookupMachine) -> "ShuffledRun":
         if self._pure is not None:
             return ShuffledRun(self._plain, self._pure.run(inputs, machine.generator))
-        bundles, gates = list(inputs), self._plain._gates[len(inputs) :]
+        bundles, gates = list(inputs), self._plain.gates[len(inputs) :]
         with progress(len(gates), f"Evaluating {self._plain.name}", "gates") as bar:
             for gate in gates:
                 bundles.append(machine.gate(gate, [bundles[wire] for wire in gate.operands]))
@@ -173,7 +173,7 @@ class ShuffledRun:
         return Evaluation(self._plain, shares, None).decoded
 
     def __getitem__(self, name: str) -> Bundle:
-        return self._bundles[self._plain._find([name])[0]]
+        return self._bundles[self._plain.wires_named([name])[0]]
 
     def hits(self, probes: Iterable[tuple[str, int]]) -> Values:
         """In each execution, how many of the probes are on a signal. A probe is (wire, slot)."""
@@ -181,7 +181,7 @@ class ShuffledRun:
         listed: list[Any] = list(probes)
         if not all(isinstance(probe, tuple | list) and len(probe) == 2 for probe in listed):
             raise TypeError('probes takes pairs of a wire and a slot, such as [("a[0]", 3)].')
-        wires = self._plain._find([name for name, _ in listed])
+        wires = self._plain.wires_named([name for name, _ in listed])
         slots = [whole_number(slot, "A probe's slot", 0, width - 1) for _, slot in listed]
         hits = np.zeros(size, np.int64)
         for wire, slot in set(zip(wires, slots, strict=True)):
@@ -207,7 +207,7 @@ class ShuffledRun:
 
     def chart(self, execution: int = 0) -> "alt.TopLevelMixin":
         """The slots of one execution, with the signals marked."""
-        from ..views._shuffling import slots_chart
+        from ..charts.shuffling import slots_chart
 
         return slots_chart(self.to_frame(execution), f"One execution of {self._plain.name}")
 

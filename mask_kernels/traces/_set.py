@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._checks import whole_number
 from ._blank import blank_rows
 from ._metadata import BYTE_FIELDS, find_groups, groups_from_fixed, per_trace
 from ._samples import Samples, as_index, positions
@@ -82,7 +83,7 @@ class Traces:
     def __init__(
         self, samples: Any, /, *, provenance: Mapping[str, Any] | None = None, **metadata: Any
     ) -> None:
-        self._samples = Samples.of(samples)
+        self.table = Samples.of(samples)
         self.provenance = dict(provenance or {})
         self._set_metadata(self._loaders_for(metadata), {})
 
@@ -96,21 +97,21 @@ class Traces:
     def _set_metadata(self, loaders: Mapping[str, Loader], unusable: Mapping[str, str]) -> None:
         self._metadata = Metadata(loaders, unusable)
         self._found_groups: Callable[[], NDArray[np.uint8] | None] = cache(
-            partial(_inferred_groups, self._samples, self._metadata)
+            partial(_inferred_groups, self.table, self._metadata)
         )
 
     def __len__(self) -> int:
-        return len(self._samples)
+        return len(self.table)
 
     @property
     def n_samples(self) -> int:
         """The number of samples in one trace."""
-        return self._samples.shape[1]
+        return self.table.shape[1]
 
     @property
     def samples(self) -> Any:
         """The table of traces by samples: an array, or a stand-in that reads what is indexed."""
-        return self._samples.read() if self._samples.in_memory else self._samples
+        return self.table.read() if self.table.in_memory else self.table
 
     @property
     def metadata(self) -> Mapping[str, NDArray[Any]]:
@@ -137,7 +138,7 @@ class Traces:
         """0 or 1 for each trace: as given, or else 0 where one plaintext or key keeps recurring."""
         return self._metadata["groups"] if "groups" in self._metadata else self._found_groups()
 
-    def _require(self, name: str, purpose: str) -> NDArray[Any]:
+    def require(self, name: str, purpose: str) -> NDArray[Any]:
         """The field `name`, or an error that says how to supply it."""
         values = self.groups if name == "groups" else self._metadata.get(name)
         if values is not None:
@@ -170,7 +171,7 @@ class Traces:
             return None if values is None else values[index]
 
         part = copy(self)
-        part._samples = self._samples.select(rows, columns)
+        part.table = self.table.select(rows, columns)
         part._metadata = Metadata(
             {name: partial(rows_of, loader) for name, loader in metadata.loaders.items()},
             metadata.unusable,
@@ -187,7 +188,7 @@ class Traces:
         if fixed_plaintext is not None and metadata.get("groups") is not None:
             raise ValueError("Give groups or fixed_plaintext, not both: each fixes the groups.")
         if isinstance(metadata.get("groups"), str):
-            metadata["groups"] = self._require(metadata["groups"], "Making groups")
+            metadata["groups"] = self.require(metadata["groups"], "Making groups")
         more = copy(self)
         held = self._metadata
         more._set_metadata(held.loaders | self._loaders_for(metadata), held.unusable)
@@ -197,7 +198,7 @@ class Traces:
             more._found_groups = lambda: after() if has_new_keys and before() is None else before()
         if fixed_plaintext is None:
             return more
-        plaintexts = more._require("plaintexts", "fixed_plaintext")
+        plaintexts = more.require("plaintexts", "fixed_plaintext")
         return more.with_metadata(groups=groups_from_fixed(plaintexts, fixed_plaintext))
 
     def align(
@@ -215,9 +216,9 @@ class Traces:
         """
         from ._alignment import Aligned
 
-        stored = Aligned(self._samples, window, reference, max_shift)
+        stored = Aligned(self.table, window, reference, max_shift)
         aligned = copy(self)
-        aligned._samples = Samples.of(stored)
+        aligned.table = Samples.of(stored)
         aligned._metadata = Metadata(
             self._metadata.loaders | {"shifts": stored.all_shifts}, self._metadata.unusable
         )
@@ -244,12 +245,16 @@ class Traces:
 
     def chart(self, n_traces: int = 3) -> "alt.TopLevelMixin":
         """The first `n_traces` traces, one over the other."""
-        from ..views._traces import traces_chart
+        from ..charts.traces import MAX_DRAWN, traces_chart
 
-        return traces_chart(self, n_traces)
+        n_traces = min(whole_number(n_traces, "n_traces", 1, MAX_DRAWN), len(self))
+        if not n_traces or not self.n_samples:
+            raise ValueError(f"There is nothing to draw in {self}.")
+        rows = [self.samples[number] for number in range(n_traces)]
+        return traces_chart(rows, f"The first {n_traces} of {len(self):,} traces")
 
     def __repr__(self) -> str:
-        notes = [f"{len(self):,} traces of {self.n_samples:,} samples ({self._samples.dtype})"]
+        notes = [f"{len(self):,} traces of {self.n_samples:,} samples ({self.table.dtype})"]
         if self._metadata:
             notes.append(f"with {', '.join(self._metadata)}")
         if "source" in self.provenance:

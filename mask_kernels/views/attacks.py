@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from ..assessment import cpa
 from ..charts.parts.explorer import Choice, Explorer, Slider
-from ..charts.parts.peaks import WIDE, peak_positions
-from ..charts.parts.style import BLUE, GREY, RED
-from ._assessment import ON_TOP
-from ._traces import sample_axis
+from ..charts.parts.marks import ON_TOP, coloured, sample_axis
+from ..charts.parts.peaks import peak_positions
+from ..charts.parts.style import ALONG, BLUE, GREY, RED, WIDE
 
 if TYPE_CHECKING:
     from ..traces import Traces
@@ -25,23 +24,19 @@ _LEAST_FOR_A_MEAN = 5
 
 def power_against_prediction(predictions: Mapping[str, NDArray[Any]], power: NDArray[Any]) -> Any:
     """One sample of every trace against each of the named predictions, with the means joined."""
+    x = alt.X("spread:Q", title="Predicted Hamming weight").scale(domain=[-0.5, 8.5], nice=False)
+    axes = x.axis(values=[*range(9)]), alt.Y("power:Q", title="Power").scale(zero=False)
     panels = []
     for name, predicted in predictions.items():
         # Spread sideways, so that the traces of one weight do not hide each other.
         spread = predicted + np.linspace(-0.2, 0.2, len(power))
         frame = pd.DataFrame({"weight": predicted, "spread": spread, "power": power})
         means = frame.groupby("weight")["power"].agg(power="mean", count="size").reset_index()
-        x = alt.X("spread:Q", title="Predicted Hamming weight", axis=alt.Axis(values=[*range(9)]))
-        y = alt.Y("power:Q", title="Power", scale=alt.Scale(zero=False))
-        cloud = alt.Chart(frame).mark_circle(size=14, opacity=0.35)
+        cloud = alt.Chart(frame, width=290, height=220).mark_circle(size=14, opacity=0.35)
         line = alt.Chart(means[means["count"] >= _LEAST_FOR_A_MEAN]).mark_line(color=RED)
         title = f"{name.capitalize()}: correlation {np.corrcoef(predicted, power)[0, 1]:z.2f}"
-        panels.append(
-            (
-                cloud.encode(x.scale(domain=[-0.5, 8.5], nice=False), y)
-                + line.encode(x="weight:Q", y="power:Q")
-            ).properties(title=title, width=290, height=220)
-        )
+        panel = cloud.encode(*axes) + line.encode(x="weight:Q", y="power:Q")
+        panels.append(panel.properties(title=title))
     return alt.hconcat(*panels).properties(
         description="Power against the predicted Hamming weight, with a line through the means."
     )
@@ -53,20 +48,16 @@ def guess_curves(correlations: NDArray[Any]) -> Any:
     others = np.delete(correlations, best, axis=0)
     frame = pd.DataFrame({"best": correlations[best], "low": others.min(0), "high": others.max(0)})
     names = [f"Guess {best:02x}", "The other 255 guesses"]
-    colour = alt.Color("name:N", scale=alt.Scale(domain=names, range=[BLUE, GREY]), legend=ON_TOP)
+    colour = coloured("name", names, [BLUE, GREY], legend=ON_TOP)
     # Altair refuses to draw over 5,000 rows.
     kept = np.unique(np.concatenate([peak_positions(frame[each].to_numpy()) for each in frame]))
     drawn = frame.iloc[kept].reset_index(names="sample")
-    base = alt.Chart(drawn).encode(sample_axis(len(frame)), colour)
+    base = alt.Chart(drawn, **ALONG).encode(sample_axis(len(frame)), colour)
     band = base.mark_area(opacity=0.45).encode(alt.Y("low:Q", title="Correlation"), y2="high:Q")
     line = base.mark_line(strokeWidth=1.5).encode(y="best:Q")
-    layers = (
-        layer.transform_calculate(name=repr(name))
-        for layer, name in zip((band, line), names[::-1], strict=True)
-    )
-    return alt.layer(*layers).properties(
-        width=WIDE,
-        height=220,
+    return alt.layer(
+        band.transform_calculate(name=repr(names[1])),
+        line.transform_calculate(name=repr(names[0])),
         description=f"Correlation at each sample. {names[0]} has the highest peak.",
     )
 
@@ -87,13 +78,12 @@ def noise_explorer(capture: Callable[[int, float], "Traces"], key: Any) -> Explo
     )
     right = base.transform_filter(alt.datum.rank > 0)
     label = right.transform_calculate(text="'The right guess: rank ' + datum.rank")
+    label = label.mark_text(color=RED, align="right", fontSize=13)
     chart = alt.layer(
         base.mark_circle(color=GREY, size=16),
         right.mark_circle(color=RED, size=90, opacity=1),
-        label.mark_text(color=RED, align="right", fontSize=13).encode(
-            x=alt.value(WIDE), y=alt.value(-10), text="text:N"
-        ),
-    ).properties(width=WIDE, height=220, description="The score of each guess of one key byte.")
+        label.encode(x=alt.value(WIDE), y=alt.value(-10), text="text:N"),
+    ).properties(description="The score of each guess of one key byte.", **ALONG)
     controls: dict[str, Slider | Choice] = {
         "noise": Slider("Noise σ", 0, 16, 1, start=4, static_step=2),
         "n_traces": Choice("Traces", _TRACE_COUNTS, start=500),

@@ -11,11 +11,10 @@ from ..assessment._ttest_result import TTestResult
 from ..board import listing
 from ..board._listing import check_is_whole
 from ..charts.parts.explorer import Choice, Explorer
-from ..charts.parts.peaks import WIDE, drawable, peak_positions
-from ..charts.parts.style import BLUE, GREY, INK, PALETTE, RED
+from ..charts.parts.marks import either, levels, sample_axis, titled
+from ..charts.parts.peaks import drawable, peak_frame
+from ..charts.parts.style import ALONG, BLUE, DASHES, GREY, INK, PALETTE, RED
 from ..traces import Traces
-from ._assessment import levels
-from ._traces import sample_axis
 
 MAX_INSTRUCTIONS = 80
 _MAX_BANDS = 2000
@@ -32,47 +31,27 @@ def annotated_trace(traces: Traces) -> Any:
     starts = np.flatnonzero(function != function.shift())
     if len(starts) > _MAX_BANDS:
         raise ValueError("This window calls too many functions to draw. Capture a shorter one.")
-    stretches = {
-        "start": starts,
-        "end": [*starts[1:], len(table)],
-        "function": function.iloc[starts],
-    }
+    stretches = {"start": starts, "end": [*starts[1:], len(table)], "function": function[starts]}
     order = [*(name for name in function.unique() if name != "other"), "other"]
-    colours = [*PALETTE[: len(order) - 1], GREY]
-    legend = alt.Legend(orient="top", title=None, columns=4, symbolOpacity=0.35)
-    bands = (
-        alt.Chart(pd.DataFrame(stretches))
-        .mark_rect(opacity=0.25)
-        .encode(
-            alt.X("start:Q", title="Sample"),
-            alt.X2("end:Q"),
-            alt.Fill("function:N", scale=alt.Scale(domain=order, range=colours), legend=legend),
-            tooltip=["function:N"],
-        )
+    fill = alt.Fill("function:N").scale(domain=order, range=[*PALETTE[: len(order) - 1], GREY])
+    bands = alt.Chart(pd.DataFrame(stretches)).encode(
+        alt.X("start:Q", title="Sample"),
+        alt.X2("end:Q"),
+        fill.legend(orient="top", title=None, columns=4, symbolOpacity=0.35),
+        tooltip=["function:N"],
     )
-    values = np.asarray(traces.samples[0], float)[: len(table)]
-    kept = peak_positions(values)
-    line = (
-        alt.Chart(
-            table.iloc[kept][["instruction", "source"]].assign(sample=kept, code=values[kept])
-        )
-        .mark_line(color=INK, strokeWidth=0.8, strokeJoin="round")
-        .encode(
-            sample_axis(traces.n_samples),
-            alt.Y("code:Q", title="Converter code"),
-            tooltip=["sample:Q", "instruction:N", "source:N"],
-        )
+    points = peak_frame(traces.samples[0][: len(table)], "code")
+    line = alt.Chart(points.join(table[["instruction", "source"]], on="sample")).encode(
+        sample_axis(traces.n_samples),
+        alt.Y("code:Q", title="Converter code"),
+        tooltip=["sample:Q", "instruction:N", "source:N"],
     )
+    line = line.mark_line(color=INK, strokeWidth=0.8, strokeJoin="round")
     provenance = traces.provenance
     title = f"One trace of {provenance['scheme']}, window “{provenance['window']}”"
-    return (bands + line).properties(
-        width=WIDE,
-        height=220,
-        title=alt.Title(
-            title, subtitle=f"{provenance['evidence'].capitalize()}, on {provenance['source']}"
-        ),
-        description=f"{title}. Coloured bands mark the functions {', '.join(order[:-1])}.",
-    )
+    subtitle = f"{provenance['evidence'].capitalize()}, on {provenance['source']}"
+    description = f"{title}. Coloured bands mark the functions {', '.join(order[:-1])}."
+    return titled(bands.mark_rect(opacity=0.25) + line, title, subtitle, description, **ALONG)
 
 
 def instructions(traces: Traces, result: TTestResult, function: str | None = None) -> Any:
@@ -105,30 +84,20 @@ def instructions(traces: Traces, result: TTestResult, function: str | None = Non
         labelLimit=400,
         ticks=False,
     )
-    bars = (
-        alt.Chart(steps[["label", "t", "file", "line", "source"]])
-        .mark_bar()
-        .encode(
-            alt.X(
-                "t:Q",
-                title="|t|",
-                scale=alt.Scale(domain=[0, max(steps["t"].max(), 2 * threshold)], nice=True),
-            ),
-            alt.Y("label:N", sort=steps["label"].tolist(), axis=labels),
-            fill=alt.when(alt.datum.t > threshold).then(alt.value(RED)).otherwise(alt.value(BLUE)),
-            tooltip=["file:N", "line:Q", "source:N", alt.Tooltip("t:Q", format=".1f")],
-        )
+    top = max(steps["t"].max(), 2 * threshold)
+    bars = alt.Chart(steps[["label", "t", "file", "line", "source"]]).encode(
+        alt.X("t:Q", title="|t|").scale(domain=[0, top], nice=True),
+        alt.Y("label:N", sort=steps["label"].tolist(), axis=labels),
+        fill=either(f"t > {threshold}", RED, BLUE),
+        tooltip=["file:N", "line:Q", "source:N", alt.Tooltip("t:Q", format=".1f")],
     )
-    rule = alt.Chart(pd.DataFrame({"t": [threshold]})).mark_rule(color=GREY, strokeDash=[8, 3])
+    rule = alt.Chart(pd.DataFrame({"t": [threshold]})).mark_rule(color=GREY, strokeDash=DASHES[1])
     leaking = steps["instruction"][steps["t"] > threshold]
     finding = f"{len(leaking) or 'None'} of {len(steps)} instructions beyond the threshold"
     note = f"{result.n_traces:,} {traces.provenance['evidence']} traces; dashed: {threshold:.2f}"
-    return (bars + rule.encode(x="t:Q")).properties(
-        width=400,
-        height=alt.Step(17),
-        title=alt.Title(finding, subtitle=note),
-        description=f"The largest |t| of each instruction. {finding}. {'; '.join(leaking)}",
-    )
+    description = f"The largest |t| of each instruction. {finding}. {'; '.join(leaking)}"
+    chart = bars.mark_bar() + rule.encode(x="t:Q")
+    return titled(chart, finding, note, description, width=400, height=alt.Step(17))
 
 
 def ttest_explorer(
@@ -137,32 +106,19 @@ def ttest_explorer(
     """Two menus over t-tests, on one scale. `results` has one for each pair of their entries."""
     threshold = max(result.corrected_threshold for result in results.values())
     curves = {pair: np.abs(drawable(result.t, threshold)[0]) for pair, result in results.items()}
-
-    def curve(first: str, second: str) -> pd.DataFrame:
-        values = curves[first, second]
-        kept = peak_positions(values)
-        return pd.DataFrame({"sample": kept, "t": values[kept]})
-
     top = max(threshold, *(values.max() for values in curves.values()))
-    line = (
-        alt.Chart()
-        .mark_line(strokeWidth=1.2, strokeJoin="round")
-        .encode(
-            sample_axis(max(map(len, curves.values()))),
-            alt.Y("t:Q", title="|t|", scale=alt.Scale(domain=[0, top], nice=True)),
-        )
-    )
+    across = sample_axis(max(map(len, curves.values())))
+    line = alt.Chart().mark_line(strokeWidth=1.2, strokeJoin="round")
+    line = line.encode(across, alt.Y("t:Q", title="|t|").scale(domain=[0, top], nice=True))
     chart = (levels({"Corrected threshold": [threshold]}, [RED]) + line).properties(
-        width=WIDE,
-        height=220,
-        description=f"|t| along the window, for the chosen {' and '.join(labels).lower()}.",
+        description=f"|t| along the window, for the chosen {' and '.join(labels).lower()}.", **ALONG
     )
     menus = [list(dict.fromkeys(entries)) for entries in zip(*results, strict=True)]
     controls = {
         name: Choice(label, options, options[0])
         for name, label, options in zip(("first", "second"), labels, menus, strict=True)
     }
-    return Explorer(controls, curve, chart)
+    return Explorer(controls, lambda first, second: peak_frame(curves[first, second], "t"), chart)
 
 
 def _listing_for(traces: Traces, n_samples: int) -> pd.DataFrame:

@@ -10,9 +10,8 @@ import pandas as pd
 
 from ..assessment import ttest
 from ..charts.parts.explorer import Choice, Explorer, Slider
-from ..charts.parts.peaks import WIDE
-from ..charts.parts.style import BLUE, ORANGE, RED
-from ._assessment import ON_TOP
+from ..charts.parts.marks import ON_TOP
+from ..charts.parts.style import BLUE, ORANGE, RED, WIDE
 
 if TYPE_CHECKING:
     from ..traces import Traces
@@ -31,17 +30,14 @@ def group_histograms(sets: Mapping[str, "Traces"], sample: int) -> Any:
             columns = {"value": (edges[:-1] + edges[1:]) / 2, "density": density}
             frames.append(pd.DataFrame(columns).assign(group=label, panel=name))
     header = alt.Header(labelFontSize=14, labelFontWeight="bold", labelAnchor="start")
-    return (
-        alt.Chart(pd.concat(frames), description=f"Histograms of sample {sample} in both groups.")
-        .mark_area(interpolate="step", opacity=0.55)
-        .encode(
-            alt.X("value:Q", title=f"Sample {sample}"),
-            alt.Y("density:Q", title="Density", stack=None),
-            alt.Color("group:N", legend=alt.Legend(orient="top", title=None)),
-            alt.Column("panel:N", title=None, sort=list(sets), header=header),
-        )
-        .properties(width=290 if len(sets) > 1 else 420, height=170)
+    chart = alt.Chart(pd.concat(frames), width=290 if len(sets) > 1 else 420, height=170).encode(
+        alt.X("value:Q", title=f"Sample {sample}"),
+        alt.Y("density:Q", title="Density", stack=None),
+        alt.Color("group:N", title=None).legend(orient="top"),
+        alt.Column("panel:N", title=None, sort=list(sets), header=header),
     )
+    description = f"Histograms of sample {sample} in both groups."
+    return chart.mark_area(interpolate="step", opacity=0.55).properties(description=description)
 
 
 def order_explorer(experiment: Callable[[int, float, bool], "Traces"]) -> Explorer:
@@ -63,14 +59,10 @@ def order_explorer(experiment: Callable[[int, float, bool], "Traces"]) -> Explor
 
     scale = alt.Scale(type="symlog", constant=3, domain=[0, 500], clamp=True)
     axis = alt.Axis(values=[0, 2, 5, 10, 20, 50, 100, 200, 500])
-    lines = (
-        alt.Chart()
-        .mark_line()
-        .encode(
-            alt.X("sample:Q", title="Sample").scale(nice=False),
-            alt.Y("t:Q", title="|t|; dashed: corrected threshold", scale=scale, axis=axis),
-            alt.Color("test:N", scale=alt.Scale(range=[BLUE, ORANGE]), legend=ON_TOP),
-        )
+    lines = alt.Chart(mark="line").encode(
+        alt.X("sample:Q", title="Sample").scale(nice=False),
+        alt.Y("t:Q", title="|t|; dashed: corrected threshold", scale=scale, axis=axis),
+        alt.Color("test:N", scale=alt.Scale(range=[BLUE, ORANGE]), legend=ON_TOP),
     )
     threshold = alt.Chart().mark_rule(color=RED, strokeDash=[8, 3]).encode(y="max(threshold):Q")
     chart = (lines + threshold).properties(

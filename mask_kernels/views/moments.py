@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..charts.parts.explorer import Explorer, Slider
+from ..charts.parts.marks import either, titled
 from ..charts.parts.style import DASHES, PALETTE, WIDTH
 from ..information._summed import noisy_density, noisy_moments, summed_weights, traces_to_tell_apart
 
@@ -21,21 +22,14 @@ _ROWS = [*_SECRETS, "traces to tell apart"]
 def histograms(samples: Mapping[str, ArrayLike]) -> alt.LayerChart:
     """Named sets of simulated samples, as histograms over the same bins."""
     edges = np.histogram_bin_edges(np.concatenate([*samples.values()]), bins=80)
+    centres = (edges[1:] + edges[:-1]) / 2
     frame = pd.concat(
-        pd.DataFrame(
-            {
-                "row": name,
-                "x": (edges[1:] + edges[:-1]) / 2,
-                "y": np.histogram(values, edges, density=True)[0],
-            }
-        )
+        pd.DataFrame({"row": name, "x": centres, "y": np.histogram(values, edges, density=True)[0]})
         for name, values in samples.items()
     )
-    return _densities(list(samples), "Power, plus noise", "step").properties(
-        data=frame,
-        title=alt.Title("What an attacker sees", subtitle="Simulated"),
-        description=f"Histograms of the power for {' and '.join(samples)}.",
-    )
+    chart = _densities(list(samples), "Power, plus noise", "step")
+    description = f"Histograms of the power for {' and '.join(samples)}."
+    return titled(chart, "What an attacker sees", "Simulated", description, data=frame)
 
 
 def _densities(names: list[str], x_title: str, joins: Literal["linear", "step"]) -> alt.LayerChart:
@@ -44,16 +38,15 @@ def _densities(names: list[str], x_title: str, joins: Literal["linear", "step"])
         y=alt.Y("y:Q", title="Probability density", stack=None),
     )
     legend = alt.Legend(title=None, orient="top", symbolOpacity=0.6)
-    layers = [
-        base.mark_area(opacity=0.2, interpolate=joins).encode(
-            fill=alt.Fill("row:N", legend=legend).scale(domain=names, range=PALETTE)
-        ),
-        base.mark_line(interpolate=joins).encode(
-            stroke=alt.Stroke("row:N", legend=legend).scale(domain=names, range=PALETTE),
-            strokeDash=alt.StrokeDash("row:N", legend=legend).scale(domain=names, range=DASHES),
-        ),
-    ]
-    return alt.LayerChart(layer=layers)
+    colours = alt.Scale(domain=names, range=PALETTE)
+    areas = base.mark_area(opacity=0.2, interpolate=joins)
+    lines = base.mark_line(interpolate=joins).encode(
+        alt.Stroke("row:N", legend=legend, scale=colours),
+        alt.StrokeDash("row:N", legend=legend).scale(domain=names, range=DASHES),
+    )
+    return alt.LayerChart(
+        layer=[areas.encode(alt.Fill("row:N", legend=legend, scale=colours)), lines]
+    )
 
 
 def _frame(order: int, noise: float) -> pd.DataFrame:
@@ -76,36 +69,24 @@ def _frame(order: int, noise: float) -> pd.DataFrame:
     return pd.concat(parts).fillna({"text": ""})
 
 
-def _chart() -> alt.VConcatChart:
-    densities = _densities(list(_SECRETS), "Summed Hamming weights, plus noise", "linear")
-    cells = (
-        alt.Chart(width=WIDTH, height=78)
-        .transform_filter("datum.text != ''")
-        .encode(
-            x=alt.X("x:O", title="Moment about the centre (shaded where the secrets differ)").axis(
-                orient="top", labelAngle=0, ticks=False, domain=False
-            ),
-            y=alt.Y("row:N", title=None, sort=_ROWS).axis(ticks=False, domain=False),
-        )
-    )
-    shading = cells.mark_rect(stroke="white").encode(
-        fill=alt.condition("datum.y > 0", alt.value("#fbe3b5"), alt.value("#f2f2f2"))
-    )
-    return alt.vconcat(
-        densities.transform_filter("datum.text == ''"),
-        shading + cells.mark_text(color="black").encode(text="text:N"),
-    ).properties(
-        title=alt.Title(
-            "What an attacker sees of a masked byte", subtitle="Exact, for this leakage model"
-        ),
-        description="The leakage's density for two secrets, and its first five moments.",
-    )
-
-
 def explorer() -> Explorer:
     """Boolean masking of a byte, with all shares leaking into one sample."""
+    densities = _densities(list(_SECRETS), "Summed Hamming weights, plus noise", "linear")
+    across = alt.X("x:O", title="Moment about the centre (shaded where the secrets differ)")
+    cells = alt.Chart(width=WIDTH, height=78).encode(
+        across.axis(orient="top", labelAngle=0, ticks=False, domain=False),
+        alt.Y("row:N", title=None, sort=_ROWS).axis(ticks=False, domain=False),
+    )
+    shading = cells.mark_rect(stroke="white").encode(fill=either("y > 0", "#fbe3b5", "#f2f2f2"))
+    table = shading + cells.mark_text(color="black").encode(text="text:N")
+    chart = titled(
+        densities.transform_filter("!datum.text") & table.transform_filter("datum.text"),
+        "What an attacker sees of a masked byte",
+        "Exact, for this leakage model",
+        "The leakage's density for two secrets, and its first five moments.",
+    )
     controls = {
         "order": Slider("Masking order", 0, 4, 1, start=1),
         "noise": Slider("log₁₀ noise variance", -1.5, 2, 0.1, start=-1, static_step=0.5),
     }
-    return Explorer(controls, _frame, _chart())
+    return Explorer(controls, _frame, chart)

@@ -1,6 +1,5 @@
 """Explorers for Shamir's shares, for the race between schemes, and for packing."""
 
-from functools import cache
 from typing import Any
 
 import altair as alt
@@ -8,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..charts.costs import EMULATED, ORDER_AXIS, dotted_lines
 from ..charts.parts.explorer import Choice, Explorer, Slider
+from ..charts.parts.marks import caption, captioned, coloured, titled
 from ..charts.parts.style import BLUE, GREY, INK, ORANGE, PURPLE, RED, WIDTH
-from ..fields import GF
-from ._race import EMULATED, dotted_lines, whole_axis
+from ..papers.masking_vs_mpc._shamir import fitting_by_secret
 
-_FIELD = GF(16)
 _POINTS = np.arange(1, 5)
 # By order, points that keep the dealer's curve in the picture whatever the secret.
 _ANCHORS = {1: {4: 12}, 2: {2: 13, 4: 5}, 3: {1: 13, 3: 3, 4: 10}}
@@ -24,38 +23,17 @@ def _through(known: dict[int, float], x: NDArray[np.float64]) -> NDArray[np.floa
     return np.polyval(np.polyfit([*known], [*known.values()], len(known) - 1), x)
 
 
-@cache
-def _all_polynomials(order: int) -> NDArray[np.uint8]:
-    """A row for each polynomial over the field: its values at 0 and at the four points."""
-    coefficients = np.indices((_FIELD.size,) * (order + 1), np.uint8).reshape(order + 1, -1, 1)
-    values = np.zeros((coefficients.shape[1], 1 + len(_POINTS)), np.uint8)
-    for coefficient in coefficients:
-        values = _FIELD.products[values, [0, *_POINTS]] ^ coefficient
-    return values
-
-
-def _fitting_by_secret(order: int, n_seen: int, secret: int) -> NDArray[np.intp]:
-    values = _all_polynomials(order)
-    dealt = values[values[:, 0] == secret][-1]
-    fits = (values[:, 1 : 1 + n_seen] == dealt[1 : 1 + n_seen]).all(axis=1)
-    return np.bincount(values[fits, 0], minlength=_FIELD.size)
-
-
 def _sharing_seen(order: int, n_seen: int, secret: int) -> pd.DataFrame:
     x, dealt = np.linspace(0, 4.25, 18), {0: float(secret), **_ANCHORS[order]}
     shares = _through(dealt, _POINTS.astype(float))
+    counts = fitting_by_secret(order, n_seen, secret)
     parts: list[dict[str, Any]] = [
         {"part": "dealt", "guess": secret, "x": x, "y": _through(dealt, x)},
         {"part": "share", "guess": n_seen >= _POINTS, "x": _POINTS, "y": shares},
-        {
-            "part": "count",
-            "guess": 0,
-            "x": range(_FIELD.size),
-            "y": _fitting_by_secret(order, n_seen, secret),
-        },
+        {"part": "count", "guess": 0, "x": range(len(counts)), "y": counts},
     ]
-    unseen = np.random.default_rng(0).uniform(3, 13, (_FIELD.size, len(_POINTS)))
-    for guess in range(_FIELD.size) if n_seen <= order else ():
+    unseen = np.random.default_rng(0).uniform(3, 13, (len(counts), len(_POINTS)))
+    for guess in range(len(counts)) if n_seen <= order else ():
         known = {0: float(guess), **dict(zip(_POINTS[:n_seen].tolist(), shares, strict=False))}
         known |= {4 - k: unseen[guess, k] for k in range(order - n_seen)}
         parts.append({"part": "fits", "guess": guess, "x": x, "y": _through(known, x)})
@@ -69,38 +47,30 @@ def shamir_explorer() -> Explorer:
         "fits": "Others that fit",
         "share": "Shares (filled if seen)",
     }
-    colour = alt.Color("label:N", title=None).scale(
-        domain=list(labels.values()), range=[BLUE, GREY, RED]
+    across = alt.X("x:Q", title="Point (the secret sits at 0)").scale(domain=[0, 4.25], nice=False)
+    base = alt.Chart(width=WIDTH - 20, height=230).encode(
+        across.axis(values=[0, 1, 2, 3, 4], format="d"),
+        alt.Y("y:Q", title="Value").scale(domain=[-5, 20]),
+        coloured("label", labels.values(), [BLUE, GREY, RED]),
     )
 
     def part(name: str) -> alt.Chart:
-        chart = alt.Chart(width=WIDTH - 20, height=230).transform_filter(alt.datum.part == name)
-        return chart.transform_calculate(label=repr(labels[name])).encode(
-            x=alt.X("x:Q", title="Point (the secret sits at 0)")
-            .scale(domain=[0, 4.25], nice=False)
-            .axis(values=[0, 1, 2, 3, 4], format="d"),
-            y=alt.Y("y:Q", title="Value").scale(domain=[-5, 20]),
-            color=colour,
-        )
+        rows = base.transform_filter(alt.datum.part == name)
+        return rows.transform_calculate(label=repr(labels[name]))
 
+    others = part("fits").encode(detail="guess:N")
     curves = alt.layer(
-        part("fits")
-        .mark_line(clip=True, strokeWidth=1, opacity=0.6, interpolate="natural")
-        .encode(detail="guess:N"),
+        others.mark_line(clip=True, strokeWidth=1, opacity=0.6, interpolate="natural"),
         part("dealt").mark_line(clip=True, strokeWidth=3, interpolate="natural"),
         part("share").mark_point(size=110, opacity=1),
         part("share").transform_filter("datum.guess").mark_circle(size=110, opacity=1),
     ).properties(title=alt.Title("Shamir's shares", subtitle="A sketch, over the real numbers"))
-    counts = (
-        alt.Chart(width=WIDTH - 20, height=80)
-        .transform_filter(alt.datum.part == "count")
-        .mark_bar(color=GREY)
-        .encode(
-            x=alt.X("x:O", title="Secret").axis(labelAngle=0),
-            y=alt.Y("y:Q", title="Polynomials").axis(tickCount=1, format="d"),
-        )
-        .properties(title=alt.Title("How many fit, by secret", subtitle="Exact, over GF(16)"))
+    title = alt.Title("How many fit, by secret", subtitle="Exact, over GF(16)")
+    counts = alt.Chart(width=WIDTH - 20, height=80, title=title).encode(
+        alt.X("x:O", title="Secret").axis(labelAngle=0),
+        alt.Y("y:Q", title="Polynomials").axis(tickCount=1, format="d"),
     )
+    counts = counts.transform_filter(alt.datum.part == "count").mark_bar(color=GREY)
     chart = alt.vconcat(curves, counts).properties(
         description="Curves through the shares that were seen, and how many lead to each secret."
     )
@@ -130,22 +100,16 @@ def race_explorer(counts: pd.DataFrame) -> Explorer:
     base = alt.Chart(width=WIDTH - 110, height=250).encode(
         y=alt.Y("scheme:N", title=None, sort=alt.EncodingSortField("place", op="min"))
     )
+    colour = coloured("kind", reversed(kinds.values()), [BLUE, ORANGE])
     bars = [
         base.transform_calculate(kind=repr(kind))
         .mark_bar()
-        .encode(
-            x=alt.X(f"{column}:Q", title="Millions of cycles a block"),
-            color=alt.Color("kind:N", title=None).scale(
-                domain=list(kinds.values())[::-1], range=[BLUE, ORANGE]
-            ),
-        )
+        .encode(alt.X(f"{column}:Q", title="Millions of cycles a block"), colour)
         for column, kind in kinds.items()
     ]
     labels = base.mark_text(align="left", dx=4).encode(x="total:Q", text="label:N")
-    chart = alt.layer(*bars, labels).properties(
-        title=alt.Title("The race", subtitle=EMULATED),
-        description="A bar of cycles for each scheme, in two parts: computing and randomness.",
-    )
+    description = "A bar of cycles for each scheme, in two parts: computing and randomness."
+    chart = titled(alt.layer(*bars, labels), "The race", EMULATED, description)
     controls: dict[str, Slider | Choice] = {
         "order": Slider("Order d", 1, 10, 1, start=3),
         "price": _PRICE,
@@ -166,33 +130,17 @@ def packing_explorer(counts: pd.DataFrame) -> Explorer:
             for scheme in ("Algorithm 2, 1 secret", f"Packed, {n_secrets} secrets")
         )
         winning = orders[together < single]
-        caption = f"from order {winning[0]}" if len(winning) else "at no order up to 10"
-        frame = pd.DataFrame(
-            {
-                "scheme": np.repeat(names, len(orders)),
-                "order": np.tile(orders, 2),
-                "cycles": np.concatenate([single, together]),
-            }
-        )
-        return frame.assign(caption=np.where(frame.index == 0, f"Packing pays {caption}", ""))
+        when = f"from order {winning[0]}" if len(winning) else "at no order up to 10"
+        wide = pd.DataFrame({"order": orders, names[0]: single, names[1]: together})
+        return captioned(wide.melt("order", None, "scheme", "cycles"), f"Packing pays {when}")
 
-    base = alt.Chart().encode(
-        x=whole_axis("order"),
-        y=alt.Y("cycles:Q", title="Millions of cycles a block"),
-        tooltip=["scheme:N", "order:Q", "cycles:Q"],
+    up = alt.Y("cycles:Q", title="Millions of cycles a block")
+    base = alt.Chart().encode(ORDER_AXIS, up, tooltip=["scheme:N", "order:Q", "cycles:Q"])
+    chart = titled(
+        dotted_lines(base, "scheme", names, [INK, PURPLE]) + caption(12, 16),
+        "When does packing pay?",
+        f"{EMULATED}, compact",
+        "Cycles against the order for Algorithm 2, with one secret and with several.",
     )
-    caption = (
-        alt.Chart()
-        .transform_filter("datum.caption")
-        .mark_text(align="left", fontSize=13, fontWeight="bold", color=INK)
-        .encode(x=alt.value(12), y=alt.value(16), text="caption:N")
-    )
-    chart = (dotted_lines(base, names, [INK, PURPLE]) + caption).properties(
-        title=alt.Title("When does packing pay?", subtitle=f"{EMULATED}, compact"),
-        description="Cycles against the order for Algorithm 2, with one secret and with several.",
-    )
-    controls: dict[str, Slider | Choice] = {
-        "n_secrets": Choice("Secrets t", [2, 4, 8, 16], 8),
-        "price": _PRICE,
-    }
-    return Explorer(controls, compare, chart)
+    n_secrets = Choice("Secrets t", [2, 4, 8, 16], 8)
+    return Explorer({"n_secrets": n_secrets, "price": _PRICE}, compare, chart)

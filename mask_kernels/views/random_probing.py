@@ -1,36 +1,27 @@
 """Wires that leak at random: what they give away, and how often."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import altair as alt
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.stats import norm
 
+from ..charts.circuits import gate_canvas
 from ..charts.parts.explorer import Explorer, Slider
-from ..charts.parts.style import BLUE, DASHES, GREEN, GREY, INK, ORANGE, RED, WIDTH, powers_of_ten
+from ..charts.parts.marks import caption, captioned, coloured, line_styles, log_axis, titled
+from ..charts.parts.style import BLUE, DASHES, GREEN, GREY, INK, ORANGE, RED, WIDTH
+from ..charts.probing import ringed, verdict
 from ..circuits import Circuit
+from ..circuits._drawing import drawn_gates
+from ..circuits._phases import Phases
 from ..probing import sample_failures
 from ..probing._clock import Clock
+from ..probing._failures import Failures
 from ..probing._sample import Leaks
-from ._circuits import circuit_chart, gate_canvas
-from ._expansion import cost_explorer, iteration_explorer
-from ._precomputation import phases_chart
-from ._probed import having, ringed, verdict
-
-if TYPE_CHECKING:
-    from ..probing._failures import Failures
-
-__all__ = [
-    "cost_explorer",
-    "iteration_explorer",
-    "leak_explorer",
-    "noise_explorer",
-    "phases_chart",
-    "rates_chart",
-    "sampled_chart",
-]
+from ._expansion import cost_explorer as cost_explorer
+from ._expansion import iteration_explorer as iteration_explorer
 
 _MOST_PERCENT, _N_RUNS, _N_SAMPLES = 25, 20, 4000
 
@@ -40,7 +31,7 @@ def leak_explorer(circuit: Circuit, *, seed: int = 0) -> Explorer:
     with Clock(None, "Preparing") as clock:
         leaks = Leaks(circuit, clock)
     flat, generator = leaks.flat, np.random.default_rng(seed)
-    drawing, canvas = circuit_chart(flat, ()), gate_canvas(flat)
+    drawing, canvas = flat.chart(), gate_canvas(drawn_gates(flat))
     runs = [leaks.draw(generator) for _ in range(_N_RUNS)]
     rates = sample_failures(flat, np.arange(_MOST_PERCENT + 1) / 100, _N_SAMPLES, seed=seed)["rate"]
 
@@ -50,13 +41,13 @@ def leak_explorer(circuit: Circuit, *, seed: int = 0) -> Explorer:
         shares = ", ".join(name for k, name in enumerate(flat.wire_names) if needed >> k & 1)
         outcome = "This run fails" if fails else "This run is safe"
         lines = {
-            "text": f"{outcome}: what leaks depends on {shares or 'no input share'}.",
+            "caption": f"{outcome}: what leaks depends on {shares or 'no input share'}.",
             "fails": fails,
-            "caption": f"Values that leak: {leaked.sum()} of {len(leaked)}. At this rate, "
+            "note": f"Values that leak: {leaked.sum()} of {len(leaked)}. At this rate, "
             f"{rates[percent]:.1%} of {_N_SAMPLES:,} sampled runs fail.",
         }
         rings = [canvas.at(wire) for wire in leaks.values[leaked]]
-        return pd.DataFrame([lines, *rings], columns=["x", "y", "text", "fails", "caption"])
+        return pd.DataFrame([lines, *rings], columns=["x", "y", "caption", "fails", "note"])
 
     chart = alt.vconcat(
         verdict("fails"),
@@ -77,49 +68,39 @@ def noise_explorer() -> Explorer:
 
     def compute(deviation: float) -> pd.DataFrame:
         leakage = 0.5 + (0.5 + 3.2 * deviation) * np.linspace(-1, 1, 81)
-        zero, one = (np.exp(-0.5 * ((leakage - bit) / deviation) ** 2) for bit in (0, 1))
-        zero, one = (each / (deviation * np.sqrt(2 * np.pi)) for each in (zero, one))
+        zero, one = (norm.pdf(leakage, bit, deviation) for bit in (0, 1))
         common = np.minimum(zero, one)
         frame = pd.concat(
             pd.DataFrame({"leakage": leakage, "low": low, "high": high, "part": part})
             for part, low, high in zip(parts, (common, 0, common), (zero, common, one), strict=True)
-        ).reset_index(drop=True)
-        frame.loc[0, "text"] = f"p = {2 * ndtr(0.5 / deviation) - 1:.3f}"
-        return frame.round(4)
-
-    shades = alt.Scale(domain=parts, range=[BLUE, "#cccccc", ORANGE])
-    areas = (
-        alt.Chart()
-        .mark_area()
-        .encode(
-            alt.X("leakage:Q", title="Leakage: the bit, plus noise").scale(nice=False),
-            alt.Y("high:Q", title="Probability density"),
-            alt.Y2("low:Q"),
-            alt.Color("part:N", title="This part", scale=shades),
         )
+        return captioned(frame.round(4), f"p = {2 * norm.cdf(0.5, 0, deviation) - 1:.3f}")
+
+    areas = alt.Chart(width=WIDTH, height=220).encode(
+        alt.X("leakage:Q", title="Leakage: the bit, plus noise").scale(nice=False),
+        alt.Y("high:Q", title="Probability density"),
+        alt.Y2("low:Q"),
+        coloured("part", parts, [BLUE, "#cccccc", ORANGE], title="This part"),
     )
-    text = having("text").mark_text(align="left", x=8, y=12, fontSize=14, fontWeight="bold")
-    chart = alt.layer(areas, text.encode(text="text:N", color=alt.value(INK))).properties(
-        width=WIDTH,
-        height=220,
+    chart = (areas.mark_area() + caption(8, 12, fontSize=14)).properties(
         title="Noisy leakage is a leak with probability p",
         description="The bell curves of a 0 and of a 1. Their overlap says nothing of the bit.",
     )
     return Explorer({"deviation": Slider("Noise deviation", 0.25, 5, 0.25, 1.0)}, compute, chart)
 
 
-def _log_axes(column: str, least: float) -> tuple[alt.X, alt.Y]:
+def _log_axes(least: float) -> tuple[alt.X, alt.Y]:
     across = alt.X("p:Q", title="Leakage probability p").scale(type="log", nice=False)
-    up = alt.Y(f"{column}:Q", axis=powers_of_ten("Probability of failure"))
+    up = log_axis("rate", "Probability of failure", domain=[least, 1])
     ticks = [lead / 10**power for power in range(6) for lead in (1, 0.5, 0.2)]
-    return across.axis(values=ticks, format="~g"), up.scale(type="log", domain=[least, 1])
+    return across.axis(values=ticks, format="~g"), up
 
 
 def _least(rates: "pd.Series[float]") -> float:
     return float(10 ** np.floor(np.log10(rates[rates > 0].min()))) if (rates > 0).any() else 0.1
 
 
-def sampled_chart(failures: "Failures", sampled: pd.DataFrame) -> Any:
+def sampled_chart(failures: Failures, sampled: pd.DataFrame) -> Any:
     """The rates from `sample_failures`, over the two polynomials between which the truth lies."""
     seen = sampled[sampled["failures"] > 0]
     least = _least(seen["low"])
@@ -133,27 +114,16 @@ def sampled_chart(failures: "Failures", sampled: pd.DataFrame) -> Any:
     if most >= failures.n_wires:
         names, curves = ["every set"], {"every set": curves[names[0]]}
     frame = pd.DataFrame({"p": p} | curves).melt("p", var_name="name", value_name="rate")
-    lines = (
-        alt.Chart(frame[frame["rate"] >= least])
-        .mark_line()
-        .encode(
-            *_log_axes("rate", least),
-            alt.Color("name:N", title="Counted").scale(domain=names, range=[BLUE, ORANGE]),
-            alt.StrokeDash("name:N", title="Counted").scale(domain=names, range=DASHES),
-        )
-    )
+    styles = line_styles("name", names, [BLUE, ORANGE], title="Counted")
+    lines = alt.Chart(frame[frame["rate"] >= least]).mark_line().encode(*_log_axes(least), *styles)
     dots = alt.Chart(seen).encode(x="p:Q", color=alt.value(INK))
     tooltip = [alt.Tooltip(f"{name}:Q", format=".3g") for name in ("p", "rate", "failures")]
-    return alt.layer(
-        lines,
-        dots.mark_rule().encode(y="low:Q", y2="high:Q"),
-        dots.mark_circle(opacity=1).encode(y="rate:Q", tooltip=tooltip),
-    ).properties(
-        title=alt.Title(
-            f"Failures of {failures.circuit.name}: sampled, and counted",
-            subtitle="The dots are sampled, and a bar is a 95% interval",
-        ),
-        description="Sampled rates of failure beside the failure polynomial, against p.",
+    bars = dots.mark_rule().encode(y="low:Q", y2="high:Q")
+    return titled(
+        lines + bars + dots.mark_circle(opacity=1).encode(y="rate:Q", tooltip=tooltip),
+        f"Failures of {failures.circuit.name}: sampled, and counted",
+        "The dots are sampled, and a bar is a 95% interval",
+        "Sampled rates of failure beside the failure polynomial, against p.",
     )
 
 
@@ -162,21 +132,30 @@ def rates_chart(sampled: Mapping[str, pd.DataFrame], title: str) -> Any:
     frame = pd.concat([rates.assign(name=name) for name, rates in sampled.items()])
     bare = frame[["p"]].drop_duplicates().assign(name="one bare wire", rate=lambda f: f["p"])
     frame = pd.concat([frame, bare])[["name", "p", "rate"]]
-    names = [*sampled, "one bare wire"]
-    palette = [BLUE, ORANGE, GREEN, RED, INK] * len(sampled)
-    colours = alt.Scale(domain=names, range=[*palette[: len(sampled)], GREY])
-    dashes = alt.Scale(domain=names, range=[*(DASHES * len(sampled))[: len(sampled)], [1, 4]])
-    return (
-        alt.Chart(frame[frame["rate"] > 0])
-        .mark_line()
-        .encode(
-            *_log_axes("rate", _least(frame["rate"])),
-            alt.Color("name:N", title=None, scale=colours),
-            alt.StrokeDash("name:N", title=None, scale=dashes),
-            tooltip=["name:N", *(alt.Tooltip(f"{c}:Q", format=".3g") for c in ("p", "rate"))],
-        )
-        .properties(
-            title=alt.Title(title, subtitle="Sampled. A line starts where failures were seen"),
-            description=f"{title}. The rate of failure against p, for {', '.join(names)}.",
-        )
+    names, n = [*sampled, "one bare wire"], len(sampled)
+    colours, dashes = ([BLUE, ORANGE, GREEN, RED, INK] * n)[:n], (DASHES * n)[:n]
+    lines = alt.Chart(frame[frame["rate"] > 0]).encode(
+        *_log_axes(_least(frame["rate"])),
+        *line_styles("name", names, [*colours, GREY], [*dashes, [1, 4]]),
+        tooltip=["name:N", *(alt.Tooltip(f"{c}:Q", format=".3g") for c in ("p", "rate"))],
+    )
+    subtitle = "Sampled. A line starts where failures were seen"
+    description = f"{title}. The rate of failure against p, for {', '.join(names)}."
+    return titled(lines.mark_line(), title, subtitle, description)
+
+
+def phases_chart(compiled: Sequence[Phases]) -> Any:
+    """The gates of each phase against the shares, for several results of `precomputable`."""
+    names = ["precomputation", "online"]
+    rows = [(p.n_shares, name, getattr(p, name).count().gates) for p in compiled for name in names]
+    shares = alt.X("shares:Q", title="Shares, besides the public one")
+    base = alt.Chart(pd.DataFrame(rows, columns=["shares", "phase", "gates"])).encode(
+        shares.scale(type="log", nice=False, padding=30).axis(values=[row[0] for row in rows[::2]]),
+        log_axis("gates", "Gates"),
+    )
+    lines = base.mark_line(point=True).encode(*line_styles("phase", names, [ORANGE, BLUE]))
+    labels = base.mark_text(dx=-8, dy=-12, color=INK).encode(alt.Text("gates:Q", format=","))
+    finding = "The precomputation climbs far faster than the online phase."
+    return titled(
+        lines + labels, "The gates of each phase", None, f"Gates against shares. {finding}"
     )

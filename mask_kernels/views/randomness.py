@@ -5,14 +5,14 @@ from functools import cache
 import altair as alt
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ..charts.information import compared
 from ..charts.parts.explorer import Choice, Explorer, Slider
-from ..charts.parts.style import BLUE, GREY, INK, RED, WIDTH
+from ..charts.parts.marks import captioned, coloured, titled
+from ..charts.parts.style import BLUE, RED, WIDTH
 from ..encodings import Boolean
 from ..information import mutual_information, security_order
-from ..information._counter import counter_leakages, posteriors
-from .information import curve_dots, curve_lines
+from ..information._counter import guessed_start
 
 _VARIANCES = np.logspace(-2, 4, 25)
 _SMALLEST, _BOTH_ENDS = "the smallest", "half from each end"
@@ -24,50 +24,30 @@ def _biased(n_missing: int, which: str) -> Boolean:
     return Boolean(n_shares=2, mask_values=range(n_low, 256 - (n_missing - n_low)))
 
 
-@cache
-def _bits(n_missing: int, which: str) -> NDArray[np.float64]:
-    return mutual_information(_biased(n_missing, which), _VARIANCES).bits
-
-
 def bias_explorer() -> Explorer:
     """How many values the masks miss, which ones, and the noise."""
     names = ["Unmasked", "Uniform masks", "Biased masks"]
     unmasked = mutual_information(Boolean(n_shares=1), _VARIANCES).bits
+    bits = cache(lambda *bias: mutual_information(_biased(*bias), _VARIANCES).bits)
 
     def compare(n_missing: int, which: str, noise: float) -> pd.DataFrame:
-        curves = [unmasked, _bits(0, _SMALLEST), _bits(n_missing, which)]
-        is_marked = np.isclose(_VARIANCES, 10.0**noise)
-        _, uniform, biased = (bits[is_marked].item() for bits in curves)
+        curves = dict(
+            zip(names, [unmasked, bits(0, _SMALLEST), bits(n_missing, which)], strict=True)
+        )
+        frame = pd.DataFrame({"noise_variance": _VARIANCES} | curves)
+        frame = frame.melt("noise_variance", var_name="curve", value_name="bits")
+        is_marked = np.isclose(frame.noise_variance, 10.0**noise)
+        _, uniform, biased = frame.bits[is_marked]
         slope = security_order(_biased(n_missing, which)).slope
-        frame = pd.DataFrame(
-            {
-                "curve": np.repeat(names, len(_VARIANCES)),
-                "noise_variance": np.tile(_VARIANCES, len(names)),
-                "bits": np.concatenate(curves),
-                "marked": np.tile(is_marked, len(names)).astype(int),
-            }
-        )
         ratio = float(f"{biased / uniform:.2g}")
-        caption = f"Final slope −{-slope}\nAt the dots: {ratio:,g} times what uniform masks leak"
-        return frame.assign(caption=np.where(frame.index == 0, caption, ""))
+        text = f"Final slope −{-slope}\nAt the dots: {ratio:,g} times what uniform masks leak"
+        return captioned(frame.assign(marked=1 * is_marked), text)
 
-    lines = curve_lines(names, [INK, GREY, RED], bits_span=[1e-10, 10])
-    caption = (
-        alt.Chart()
-        .transform_filter("datum.caption")
-        .mark_text(align="left", fontSize=13, fontWeight="bold", color=RED, lineBreak="\n")
-        .encode(x=alt.value(10), y=alt.value(305), text="caption:N")
-    )
-    chart = (
-        alt.layer(lines, curve_dots(lines).transform_filter("datum.marked"), caption)
-        .resolve_legend(color="independent", strokeDash="independent")
-        .properties(
-            title=alt.Title(
-                "Masks that miss some values",
-                subtitle="Simulated: two shares, Hamming weights with Gaussian noise",
-            ),
-            description="Information against noise: unmasked, uniform masks and the chosen bias.",
-        )
+    chart = titled(
+        compared(names, least=1e-10),
+        "Masks that miss some values",
+        "Simulated: two shares, Hamming weights with Gaussian noise",
+        "Information against noise: unmasked, uniform masks and the chosen bias.",
     )
     controls: dict[str, Slider | Choice] = {
         "n_missing": Choice(
@@ -81,37 +61,27 @@ def bias_explorer() -> Explorer:
 
 def counter_explorer() -> Explorer:
     """What one trace of a counter's masks says about its start."""
-    noises = np.random.default_rng(0).standard_normal(16)
 
     def attack(n_masks: int, step: int, noise: float) -> pd.DataFrame:
-        leakages, variance = counter_leakages(n_masks, step), 10.0**noise
-        observed = leakages[_TRUE_START] + np.sqrt(variance) * noises[:n_masks]
-        chances = posteriors(observed[None], leakages, variance)[0]
-        starts = np.arange(256)
-        frame = pd.DataFrame({"start": starts, "probability": chances.round(4)})
-        return frame[(frame.probability > 0) | (starts == _TRUE_START)]
+        chances = guessed_start(_TRUE_START, n_masks, step, 10.0**noise).round(4)
+        frame = pd.DataFrame({"start": range(256), "probability": chances})
+        return frame[(frame.probability > 0) | (frame.start == _TRUE_START)]
 
-    kinds = ["The true start", "Another"]
-    bars = (
-        alt.Chart(width=WIDTH + 32, height=200)
-        .transform_calculate(kind=f"datum.start == {_TRUE_START} ? '{kinds[0]}' : '{kinds[1]}'")
-        .mark_rule(strokeWidth=2)
-        .encode(
-            x=alt.X("start:Q", title="First value of the counter")
-            .scale(domain=[0, 256], nice=False)
-            .axis(values=list(range(0, 257, 32))),
-            y=alt.Y("probability:Q", title="Probability, given the trace"),
-            color=alt.Color("kind:N", title=None).scale(domain=kinds, range=[RED, BLUE]),
-            tooltip=["start:Q", "probability:Q"],
-        )
+    kinds, is_true = ["The true start", "Another"], f"datum.start == {_TRUE_START}"
+    x = alt.X("start:Q", title="First value of the counter").scale(domain=[0, 256], nice=False)
+    base = alt.Chart(width=WIDTH + 32, height=200).encode(
+        x.axis(values=list(range(0, 257, 32))),
+        alt.Y("probability:Q", title="Probability, given the trace"),
+        coloured("kind", kinds, [RED, BLUE]),
+        tooltip=["start:Q", "probability:Q"],
     )
-    truth = bars.transform_filter(f"datum.start == {_TRUE_START}").mark_circle(size=70, opacity=1)
-    chart = alt.layer(bars, truth).properties(
-        title=alt.Title(
-            f"Guessing a counter that started at {_TRUE_START}",
-            subtitle="Simulated: one trace of its masks' Hamming weights, with Gaussian noise",
-        ),
-        description="The probability of each of the 256 starts, with a dot on the true one.",
+    base = base.transform_calculate(kind=f"{is_true} ? '{kinds[0]}' : '{kinds[1]}'")
+    truth = base.transform_filter(is_true).mark_circle(size=70, opacity=1)
+    chart = titled(
+        base.mark_rule(strokeWidth=2) + truth,
+        f"Guessing a counter that started at {_TRUE_START}",
+        "Simulated: one trace of its masks' Hamming weights, with Gaussian noise",
+        "The probability of each of the 256 starts, with a dot on the true one.",
     )
     controls: dict[str, Slider | Choice] = {
         "n_masks": Choice("Masks seen", range(1, 17), 16, static_options=[1, 4, 16]),

@@ -1,4 +1,4 @@
-"""Explorers and figures for wire shuffling."""
+"""Explorers and pictures for wire shuffling."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -9,21 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..charts.parts.explorer import Choice, Explorer, Slider
-from ..charts.parts.style import BLUE, DASHES, GREY, INK, ORANGE, PALETTE, RED, WIDTH, powers_of_ten
+from ..charts.parts.marks import caption, captioned, coloured, log_axis, titled
+from ..charts.parts.style import BLUE, INK, RED, WIDTH
+from ..charts.shuffling import DUMMY_GREY, costs_chart, costs_frame, scores_chart, slots_chart
 from ..shuffling import AdaptiveGame, ProbingGame, parameters
-from ..shuffling._parameters import METHODS, masked_operations
 from ..shuffling._stateful import StatefulRun
-from ._shuffling import (
-    DUMMY_GREY,
-    METHOD_COLOURS,
-    costs_chart,
-    costs_frame,
-    scores_chart,
-    slots_chart,
-)
 
 _GAMES_SHOWN = 20
-_PROBES_AXIS = "Probes withstood, t"
 
 
 def game_explorer() -> Explorer:
@@ -37,15 +29,13 @@ def game_explorer() -> Explorer:
     def play(width: int, n_probes: int, first: int) -> pd.DataFrame:
         probed = {(first + k) % width for k in range(n_probes)}
         n_won = sum(position in probed for position in positions(width))
-        rows = [("probed" if s in probed else "free", s, 0, "") for s in range(width)]
+        rows = [("probed" if s in probed else "free", s, 0) for s in range(width)]
         rows += [
-            ("hit" if position in probed else "missed", position, game, "")
+            ("hit" if position in probed else "missed", position, game)
             for game, position in enumerate(positions(width), start=1)
         ]
-        caption = f"You won {n_won} of {_GAMES_SHOWN}. In the long run: {len(probed)} in {width}."
-        return pd.DataFrame(
-            [*rows, ("caption", 0, 0, caption)], columns=["kind", "slot", "game", "caption"]
-        )
+        text = f"You won {n_won} of {_GAMES_SHOWN}. In the long run: {len(probed)} in {width}."
+        return captioned(pd.DataFrame(rows, columns=["kind", "slot", "game"]), text)
 
     def of_kind(*kinds: str) -> alt.Chart:
         return alt.Chart().transform_filter(alt.FieldOneOfPredicate(field="kind", oneOf=kinds))
@@ -53,28 +43,20 @@ def game_explorer() -> Explorer:
     slot = alt.X("slot:O", title="Slot", axis=alt.Axis(labelAngle=0, labelFontSize=10))
     fills = alt.Scale(domain=["probed", "free"], range=["#f7d9b0", DUMMY_GREY])
     outcomes = ["hit", "missed"]
-    chart = alt.layer(
-        of_kind("probed", "free")
-        .mark_rect(stroke="white")
-        .encode(x=slot, fill=alt.Fill("kind:N", title="Slot", scale=fills)),
-        of_kind(*outcomes)
-        .mark_point(size=70, opacity=1, strokeWidth=2.5)
-        .encode(
-            x=slot,
-            y=alt.Y("game:O", title="Game"),
-            stroke=alt.Stroke("kind:N", title="Signal").scale(domain=outcomes, range=[RED, BLUE]),
-            shape=alt.Shape("kind:N", title="Signal").scale(
-                domain=outcomes, range=["diamond", "circle"]
-            ),
-        ),
-        of_kind("caption")
-        .mark_text(align="left", fontSize=13, fontWeight="bold", color=INK)
-        .encode(x=alt.value(0), y=alt.value(-12), text="caption:N"),
-    ).properties(
-        title=alt.Title("Your probes against twenty runs of one gate", subtitle="Simulated"),
-        width=WIDTH,
-        height=300,
-        description="The slots of a gate, those that are probed, and the signal's in twenty runs.",
+    slots = of_kind("probed", "free").encode(slot, alt.Fill("kind:N", title="Slot", scale=fills))
+    signals = of_kind(*outcomes).encode(
+        slot,
+        alt.Y("game:O", title="Game"),
+        alt.Stroke("kind:N", title="Signal").scale(domain=outcomes, range=[RED, BLUE]),
+        alt.Shape("kind:N", title="Signal").scale(domain=outcomes, range=["diamond", "circle"]),
+    )
+    chart = titled(
+        slots.mark_rect(stroke="white").properties(width=WIDTH, height=300)
+        + signals.mark_point(size=70, opacity=1, strokeWidth=2.5)
+        + caption(0, -12),
+        "Your probes against twenty runs of one gate",
+        "Simulated",
+        "The slots of a gate, those that are probed, and the signal's in twenty runs.",
     )
     controls: dict[str, Slider | Choice] = {
         "width": Choice("Slots, ℓ", [4, 8, 16, 32], start=16),
@@ -155,9 +137,8 @@ def hits_chart(hits: Mapping[str, np.typing.ArrayLike], most_withstood: int) -> 
         for name, counts in hits.items()
     )
     x = alt.X("hits:Q", title="Gates hit in one execution", axis=alt.Axis(tickMinStep=1))
-    y = alt.Y("fraction:Q", axis=powers_of_ten("Fraction of executions")).scale(type="log")
-    base = alt.Chart(frame).encode(x=x, y=y)
-    colour = alt.Color("probes:N", title="Probes").scale(domain=list(hits), range=PALETTE)
+    base = alt.Chart(frame).encode(x, log_axis("fraction", "Fraction of executions"))
+    colour = coloured("probes", hits, title="Probes")
     shape = alt.Shape("probes:N", title="Probes").scale(domain=list(hits))
     # With scales of their own, the points give one legend for both colour and shape.
     lines = alt.layer(
@@ -165,93 +146,7 @@ def hits_chart(hits: Mapping[str, np.typing.ArrayLike], most_withstood: int) -> 
         base.mark_point(filled=True, size=55, opacity=1).encode(color=colour, shape=shape),
     ).resolve_scale(color="independent", shape="independent")
     limit = alt.Chart(pd.DataFrame({"hits": [most_withstood + 0.5], "text": ["too many →"]}))
-    return alt.layer(
-        lines,
-        limit.mark_rule(color=INK).encode(x=x),
-        limit.mark_text(align="left", dx=5, color=INK).encode(x=x, y=alt.value(12), text="text:N"),
-    ).properties(
-        title=alt.Title("The same probes, placed in different ways", subtitle="Simulated"),
-        description="The distribution of the number of gates hit, for each placing of the probes.",
-    )
-
-
-def growth_chart(frame: pd.DataFrame) -> alt.Chart:
-    """Operations against the width, for each construction of Table 1."""
-    frame = frame.assign(label=frame["construction"] + " (" + frame["counted"] + ")")
-    labels = list(dict.fromkeys(frame["label"]))
-    legend = alt.Legend(title="Construction (growth)", labelLimit=260, symbolType="stroke")
-    return (
-        alt.Chart(frame)
-        .mark_line()
-        .encode(
-            x=alt.X("width:Q", title="Slots, ℓ = t").scale(type="log", base=2),
-            y=alt.Y("operations:Q", axis=powers_of_ten("Operations")).scale(type="log"),
-            color=alt.Color("label:N", legend=legend).scale(domain=labels, range=PALETTE),
-            strokeDash=alt.StrokeDash("label:N", legend=legend).scale(domain=labels, range=DASHES),
-        )
-        .properties(
-            title=alt.Title("Table 1: how the constructions grow", subtitle="Exact: counted"),
-            width=WIDTH - 110,
-            description="Counted operations against the width, for three gates and four memories.",
-        )
-    )
-
-
-def operations_chart(frame: pd.DataFrame, crossovers: Mapping[str, int]) -> alt.TopLevelMixin:
-    """Operations against probes, with a mark where each way of shuffling overtakes masking."""
-    x = alt.X("probes:Q", title=_PROBES_AXIS).scale(nice=False)
-    y = alt.Y("millions:Q", title="Million operations")
-    curves = frame[["method", "probes"]].assign(millions=frame["operations"] / 1e6)
-    lines = (
-        alt.Chart(curves)
-        .mark_line()
-        .encode(
-            x=x,
-            y=y,
-            color=alt.Color("method:N", title=None).scale(domain=METHODS, range=METHOD_COLOURS),
-            strokeDash=alt.StrokeDash("method:N", title=None).scale(domain=METHODS, range=DASHES),
-        )
-    )
-    points = pd.DataFrame({"probes": list(crossovers.values())})
-    marks = alt.Chart(points.assign(millions=masked_operations(points["probes"] + 1) / 1e6))
-    return alt.layer(
-        lines,
-        marks.mark_circle(color=INK, size=60, opacity=1).encode(x=x, y=y),
-        marks.mark_text(align="left", dx=7, dy=9, color=INK).encode(
-            x=x, y=y, text=alt.Text("probes:Q", format=",")
-        ),
-    ).properties(
-        title=alt.Title(
-            "Section 6: one AND gadget against t probes",
-            subtitle="Exact, for a failure probability of 2⁻⁸⁰. The dots are the crossovers",
-        ),
-        description="Masking's operations grow as a parabola, and those of shuffling as lines.",
-    )
-
-
-def race_chart(times: pd.DataFrame, title: str, subtitle: str) -> alt.FacetChart:
-    """The seconds of masking and of shuffling against the probes, in a panel for each path."""
-    sides = ["masking", "shuffling"]
-    frame = times.melt(["path", "probes"], sides, "countermeasure", "seconds")
-    header = alt.Header(labelFontSize=13, labelFontWeight="bold", labelColor=GREY)
-    base = alt.Chart(frame).encode(
-        x=alt.X("probes:Q", title=_PROBES_AXIS, axis=alt.Axis(tickCount=5)),
-        y=alt.Y("seconds:Q", title="Seconds"),
-        color=alt.Color("countermeasure:N", title=None)
-        .scale(range=[INK, ORANGE])
-        .legend(orient="top", symbolType="stroke"),
-    )
-    return (
-        base.mark_line(point=alt.OverlayMarkDef(size=45))
-        .encode(tooltip=["probes", "seconds"])
-        .properties(width=260, height=170)
-        .facet(
-            alt.Facet("path:N", title=None, sort=list(dict.fromkeys(times["path"])), header=header),
-            columns=2,
-        )
-        .resolve_scale(x="independent", y="independent")
-        .properties(
-            title=alt.Title(title, subtitle=subtitle),
-            description="The time of masking grows as a parabola, and that of shuffling as a line.",
-        )
-    )
+    rule, label = limit.mark_rule(color=INK), limit.mark_text(align="left", dx=5, color=INK)
+    chart = alt.layer(lines, rule.encode(x), label.encode(x, y=alt.value(12), text="text:N"))
+    description = "The distribution of the number of gates hit, for each placing of the probes."
+    return titled(chart, "The same probes, placed in different ways", "Simulated", description)

@@ -1,8 +1,8 @@
 import pytest
 
 import mask_kernels as mk
-from mask_kernels.views import board as charts
 from mask_kernels.charts.parts.display import specification
+from mask_kernels.views import board as charts
 
 
 @pytest.fixture(scope="module")

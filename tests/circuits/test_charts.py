@@ -2,10 +2,11 @@ import pytest
 import vl_convert
 
 import mask_kernels as mk
+from mask_kernels.charts.circuits import gate_canvas
+from mask_kernels.charts.parts.display import specification
+from mask_kernels.circuits._drawing import blocks_of, drawn_gates
 from mask_kernels.gadgets.boolean import isw_multiply, rivain_prouff_inverse
 from mask_kernels.probing import observe
-from mask_kernels.views._circuits import blocks_of, gate_canvas
-from mask_kernels.charts.parts.display import specification
 from mask_kernels.views.probing import probe_explorer
 
 ISW = mk.Circuit.record(isw_multiply, n_shares=2)
@@ -23,9 +24,9 @@ def test_marked_wires_are_named_in_the_drawing():
 
 def test_gates_lie_below_their_operands_and_apart():
     circuit = mk.Circuit.record(isw_multiply, n_shares=4)
-    canvas = gate_canvas(circuit)
+    canvas = gate_canvas(drawn_gates(circuit))
     spots = [canvas.at(wire) for wire in range(len(circuit.wire_names))]
-    for spot, gate in zip(spots, circuit._gates, strict=True):
+    for spot, gate in zip(spots, circuit.gates, strict=True):
         assert all(spots[operand]["y"] < spot["y"] for operand in gate.operands)
         assert sum(o["y"] == spot["y"] and abs(o["x"] - spot["x"]) < 30 for o in spots) == 1
 

@@ -47,7 +47,7 @@ def verdicts(**changes):
     starts = {name: control.start for name, control in explorer._controls.items()}
     reasons = explorer._compute(**starts | changes).reason
     rows = TABLE[TABLE.shares > 1].itertuples()
-    words = [*choosing._REASONS, "fits"]
+    words = choosing.VERDICTS
     return {(r.cipher, r.setting): words[reason] for r, reason in zip(rows, reasons, strict=True)}
 
 

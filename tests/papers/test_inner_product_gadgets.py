@@ -1,8 +1,8 @@
 import pytest
 
+from mask_kernels.charts.parts.display import save_svg
 from mask_kernels.papers._claims import published_claims
 from mask_kernels.papers.inner_product.gadgets import SECTION, figure_1, table_1
-from mask_kernels.charts.parts.display import save_svg
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,17 @@
 import json
 
 import altair as alt
+import numpy as np
 import pandas as pd
 import pytest
 import vl_convert
 
 import mask_kernels as mk
-from mask_kernels.views import Choice, Explorer, Slider, inner_product, moments
+from mask_kernels.charts.leaks import leak_explorer
 from mask_kernels.charts.parts.display import mime_bundle, specification
+from mask_kernels.gadgets import compilers
+from mask_kernels.gadgets import random_probing as gadgets
+from mask_kernels.views import Choice, Explorer, Slider, inner_product, moments
 from mask_kernels.views.information import curves
 
 
@@ -62,6 +66,35 @@ def test_live_controls_recompute_and_show_a_refusal(explorer):
 )
 def test_the_books_explorers_draw_what_is_asked(make, settings, text):
     assert text in drawn(make()._live_spec(settings))
+
+
+@pytest.mark.parametrize("names", ["ab", "abcde", "abcdefghi"])
+def test_the_leak_explorer_takes_any_number_of_components(names):
+    def compute(components, noise, n_traces):
+        """Each component leaks in a cycle of its own."""
+        alone = np.diag([9.0 * (name in components) for name in names])
+        return alone.sum(axis=1), alone
+
+    explorer = leak_explorer("Title", names, [100], 4.5, compute, tuple(names), 1)
+    settings = {"noise": "× 1", "traces": "100"}
+    assert explorer._compute("all", **settings)["kind"].tolist() == [*range(len(names))]
+    picture = drawn(explorer._live_spec(settings | {"components": names[-1]}))
+    assert f"1 of {len(names)} cycles leak" in picture and f"component: {names[-1]}" in picture
+
+
+def test_the_cost_of_expansion_is_that_of_the_expanded_circuit():
+    given = {"add": {}, "copy": {}, "multiply": {}, "linear": {"function": lambda share: share * 1}}
+    circuits = {
+        role: mk.Circuit.record(getattr(gadgets, role), n_shares=3, field=256, **options)
+        for role, options in given.items()
+    }
+    base = {role: mk.random_probing(circuit, "rpe", 2) for role, circuit in circuits.items()}
+    product = mk.Circuit.record(lambda a, b: [a[0] * b[0]], n_shares=1, field=256)
+    rungs = mk.views.random_probing.cost_explorer(product, base)._compute(log2_p=-20, wanted=16)
+    expanded = [compilers.expand(product, k).count().randoms for k in (1, 2)]
+    assert (rungs["shares"][:2].tolist(), rungs["bytes"][:2].tolist()) == ([3, 9], expanded)
+    with pytest.raises(ValueError, match="must have the keys"):
+        mk.views.random_probing.cost_explorer(product, {"add": base["add"]})
 
 
 def test_a_curves_name_cannot_end_the_pages_script(monkeypatch):

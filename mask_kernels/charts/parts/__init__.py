@@ -1,1 +1,1 @@
-"""What the charts are made of: style, display, explorers, and thinning of long curves."""
+"""What the charts are made of: style, marks, display, explorers, and thinning of long curves."""

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-# The width of a chart along a trace, whose legend goes on top.
-WIDE = 620
+from .style import WIDE
 
 
 def peak_positions(values: NDArray[Any], n_stretches: int = WIDE) -> NDArray[np.intp]:
@@ -21,6 +21,13 @@ def peak_positions(values: NDArray[Any], n_stretches: int = WIDE) -> NDArray[np.
     starts = np.arange(len(stretches)) * length
     extremes = (starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1))
     return np.unique(np.concatenate([*extremes, [0, len(values) - 1]]))
+
+
+def peak_frame(values: NDArray[Any], name: str, n_stretches: int = WIDE) -> pd.DataFrame:
+    """The columns `sample` and `name`, at the `peak_positions`."""
+    values = np.asarray(values, float)
+    kept = peak_positions(np.nan_to_num(values), n_stretches)
+    return pd.DataFrame({"sample": kept, name: values[kept]})
 
 
 def peak_cells(table: NDArray[Any], n_cells: int = 64) -> dict[str, NDArray[Any]]:

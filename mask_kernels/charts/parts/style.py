@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import altair as alt
-
 # Okabe and Ito's colours stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY, GREY, INK = "#CC79A7", "#56B4E9", "#777777", "#222222"
@@ -12,6 +10,9 @@ DASHES = [[1, 0], [8, 3], [2, 2], [8, 3, 2, 3], [12, 3], [4, 4], [1, 4], [12, 3,
 
 # With a legend beside it, this width fills the book's column.
 WIDTH, HEIGHT = 480, 300
+# A chart along a trace is wider, and its legend goes on top.
+WIDE = 620
+ALONG: dict[str, Any] = {"width": WIDE, "height": 220}
 
 CONFIG: dict[str, Any] = {
     # An opaque card keeps a chart legible on a dark page too.
@@ -35,18 +36,3 @@ CONFIG: dict[str, Any] = {
     },
     "legend": {"labelFontSize": 12, "titleFontSize": 12, "labelLimit": 220},
 }
-
-
-def powers_of_ten(title: str, **options: Any) -> alt.Axis:
-    """An axis for a logarithmic scale, labelled 10⁻⁴ rather than 1e-4, at whole powers only."""
-    exponent = "round(log(datum.value) / LN10)"
-    label = f"format({exponent}, 'd')"
-    for plain, raised in zip("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻", strict=True):
-        label = f"replace({label}, regexp('{plain}', 'g'), '{raised}')"
-    is_whole = f"abs(log(datum.value) / LN10 - {exponent}) < 1e-6"
-    return alt.Axis(
-        title=title,
-        labelExpr=f"{is_whole} ? '10' + {label} : ''",
-        gridOpacity=alt.ExprRef(f"{is_whole} ? 1 : 0"),
-        **options,
-    )

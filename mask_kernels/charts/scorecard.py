@@ -4,7 +4,8 @@ import altair as alt
 import jinja2
 import pandas as pd
 
-from ..charts.parts.style import BLUE, GREY, PURPLE, RED, WIDTH
+from .parts.marks import coloured
+from .parts.style import BLUE, GREY, PURPLE, RED, WIDTH
 
 _VERDICT_COLOURS = {
     "reproduced": BLUE,
@@ -44,15 +45,11 @@ def table(rows: pd.DataFrame) -> str:
 
 
 def verdicts(rows: pd.DataFrame) -> alt.Chart:
-    colours = alt.Scale(domain=list(_VERDICT_COLOURS), range=list(_VERDICT_COLOURS.values()))
-    return (
-        alt.Chart(rows[["paper", "verdict"]], width=WIDTH, height=alt.Step(36))
-        .mark_bar()
-        .encode(
-            x=alt.X("count():Q", title="Claims"),
-            y=alt.Y("paper:N", title=None, sort=None),
-            color=alt.Color("verdict:N", title=None, scale=colours).legend(orient="top"),
-            tooltip=["paper:N", "verdict:N", alt.Tooltip("count():Q", title="claims")],
-        )
-        .properties(description="The number of claims with each verdict, for each paper.")
+    bars = alt.Chart(rows[["paper", "verdict"]], width=WIDTH, height=alt.Step(36)).encode(
+        alt.X("count():Q", title="Claims"),
+        alt.Y("paper:N", title=None, sort=None),
+        coloured("verdict", _VERDICT_COLOURS, _VERDICT_COLOURS.values()).legend(orient="top"),
+        tooltip=["paper:N", "verdict:N", alt.Tooltip("count():Q", title="claims")],
     )
+    description = "The number of claims with each verdict, for each paper."
+    return bars.mark_bar().properties(description=description)
