@@ -5,6 +5,9 @@ from collections.abc import Collection
 from numbers import Integral
 from typing import Any
 
+# Of one capture or campaign.
+MAX_TRACES = 10**9
+
 
 def whole_number(value: Any, name: str, least: int, most: int | None = None) -> int:
     """`value` as an int, if it is a whole number from `least` to `most`."""

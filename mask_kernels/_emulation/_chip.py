@@ -1,7 +1,9 @@
 """A chip that has just left reset: Unicorn's core, its memories and the peripherals' models."""
 
 import ctypes
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,10 +18,14 @@ from ._decode import ChipFault, code_of
 from ._interrupts import interrupts_held
 from ._peripherals import Peripherals, Wiring
 from ._sam4s import SAM4S
-from ._stm32 import STM32
+from ._stm32 import FAMILIES, STM32
 from ._tracer import Tracer
 
 _CORES = {"cortex-m0": arm_const.UC_CPU_ARM_CORTEX_M0, "cortex-m4": arm_const.UC_CPU_ARM_CORTEX_M4}
+_MODELS: dict[str | None, Callable[[Wiring], Peripherals]] = {
+    "sam4s": SAM4S,
+    **{name: partial(STM32, name=name) for name in FAMILIES},
+}
 _REGISTERS = [getattr(arm_const, f"UC_ARM_REG_R{number}") for number in range(15)]
 _PERIPHERALS = (0x4000_0000, 0x2000_0000)
 _CORE_CONTROL = (0xE000_E000, 0x1000)
@@ -57,9 +63,7 @@ class Chip:
         self.code = code_of(target, flash, components)
         self.fault = ""
         self._ram_bytes = target.ram_bytes
-        self.peripherals: Peripherals = (
-            SAM4S(wiring) if target.name == "sam4s" else STM32(wiring, target.name)
-        )
+        self.peripherals = _MODELS[target.peripherals](wiring)
         self._recording = Recording(
             np.zeros(0, np.uint32), np.zeros((0, len(components)), np.uint8)
         )

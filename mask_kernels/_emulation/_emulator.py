@@ -48,7 +48,7 @@ class Emulator:
             self._on_trigger,
             np.random.default_rng(entropy),
         )
-        self.chip = Chip(TARGETS[image.target], image._flash, wiring, components)
+        self.chip = Chip(TARGETS[image.target], image.flash, wiring, components)
         self._run_until_idle(_CYCLES_TO_START)
 
     @property
@@ -70,7 +70,7 @@ class Emulator:
         self.chip.peripherals.receive(frame_of(bytes([command, subcommand, len(data)]) + data))
 
     def _receive(self) -> bytes:
-        self._run_until_idle(self._image._most_cycles)
+        self._run_until_idle(self._image.program.most_cycles)
         if not self._sent:
             raise self._failure(self.chip.peripherals.complaint or "it did not answer")
         answer = bytes(self._sent)
@@ -115,7 +115,7 @@ def run_on_zeros(image: Image, window: str, most_recorded: int = 0) -> tuple[Emu
     emulator.firmware.configure(window, "seeded")
     emulator.firmware.seed(bytes(32), 0)
     before = emulator.chip.cycles
-    emulator.firmware.run(bytes(len(image._input_bits)))
+    emulator.firmware.run(bytes(len(image.program.input_bits)))
     return emulator, emulator.chip.cycles - before
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from .._checks import one_of
-from ..ciphers._bytes import byte_array
-from ..images._ciphers import cipher_program
-from ..images._program import Program
-from ..images._sources import configuration, gather, write_files
+from ..ciphers._bytes import byte_array, sized_bytes
+from ..images._ciphers import cipher_recipe
+from ..images._program import Recipe
+from ..images._sources import CONFIGURATION, configuration, gather, write_files
 from ..images._toolchain import AVR_ROOM_TO_MEASURE_IN, run
 from ._run import CAPACITY, MARKS, DoesNotFit, Run, simulate
 from ._sboxes import with_assembly
@@ -35,7 +35,7 @@ class Build:
 
     flash_bytes: int
     static_ram_bytes: int
-    _program: Program = field(repr=False)
+    _program: Recipe = field(repr=False)
     _flash: bytes = field(repr=False)
 
     def run(self, key: bytes, plaintext: bytes, tape: bytes = b"") -> Run:
@@ -47,24 +47,16 @@ class Build:
     ) -> list[Run]:
         """Encrypt each block in turn. `watch` names the part whose first run gives `values`."""
         program = self._program
-        key = _bytes_of(key, "key", program.key_bytes)
-        inputs = b"".join(
-            key + _bytes_of(block, "plaintext", len(program.input_bits)) for block in plaintexts
-        )
+        key = sized_bytes(key, "key", program.key_bytes).tobytes()
+        blocks = (sized_bytes(block, "plaintext", len(program.input_bits)) for block in plaintexts)
+        inputs = b"".join(key + block.tobytes() for block in blocks)
         tape = byte_array(tape, "tape").tobytes()
         watch = watch and one_of(watch, "watch", MARKS)
         return simulate(program, self._flash, self.static_ram_bytes, inputs, tape, watch)
 
 
-def _bytes_of(value: Any, name: str, length: int) -> bytes:
-    given = byte_array(value, name).tobytes()
-    if len(given) != length:
-        raise ValueError(f"The {name} must have {length} bytes; got {len(given):,}.")
-    return given
-
-
 def build(
-    program: str | Program, *, flags: Sequence[str] = (), assembly: bool = False, **parameters: Any
+    program: str | Recipe, *, flags: Sequence[str] = (), assembly: bool = False, **parameters: Any
 ) -> Build:
     """Compile a cipher, with its `parameters`, by `avr-gcc -O2` and any further `flags`.
 
@@ -75,12 +67,12 @@ def build(
         raise TypeError("Masks come from the tape of each run, so leave out mask_values=.")
     if isinstance(flags, str):
         raise TypeError(f"flags must be a list, such as {flags.split()}.")
-    if not isinstance(program, Program):
-        program = cipher_program(program, parameters)
+    if not isinstance(program, Recipe):
+        program = cipher_recipe(program, parameters)
     if assembly:
         program = with_assembly(program)
     files = gather(["avr/timed_main.c"], program)
-    files["made/config.h"] = configuration(program, {})
+    files[CONFIGURATION] = configuration(program, {})
     command = [*compiler().compile, *_FLAGS, f"-DFIXED_N_SHARES={program.n_shares}", *flags]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..images._program import Program
+from ..images._program import Recipe
 from ..images._protocol import WINDOWS
 from ..images._targets import AVR_SLOWDOWN
 from ._tools import simulator
@@ -80,7 +80,7 @@ class Run:
 
 
 def simulate(
-    program: Program, flash: bytes, static_ram: int, inputs: bytes, tape: bytes, watch: str | None
+    program: Recipe, flash: bytes, static_ram: int, inputs: bytes, tape: bytes, watch: str | None
 ) -> list[Run]:
     """`inputs` holds the key and the plaintext of each block in turn."""
     limits = [static_ram, AVR_SLOWDOWN * program.most_cycles, MARKS[watch] if watch else 0]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..fields import AES_FIELD, Element
 from ..gadgets.aes import affine_table
-from ..images._program import Program
+from ..images._program import Recipe
 
 _POWERS = {"square": 2, "fourth": 4, "sixteenth": 16}
 _POWERS_OF = {
@@ -16,7 +16,7 @@ _POWERS_OF = {
 _C_SBOXES = ("schemes/aes_boolean.c", "schemes/aes_inner_product.c")
 
 
-def with_assembly(program: Program) -> Program:
+def with_assembly(program: Recipe) -> Recipe:
     """The same cipher, giving the same shares. The linear layers stay in C."""
     if program.scheme not in _POWERS_OF or program.n_shares not in (2, 3):
         raise ValueError(
@@ -31,13 +31,13 @@ def with_assembly(program: Program) -> Program:
     return _with_sbox(replace(program, files=files), "avr/sbox.S")
 
 
-def with_plain_c(program: Program, *, tables_of_L: bool) -> Program:
+def with_plain_c(program: Recipe, *, tables_of_L: bool) -> Recipe:
     """Rivain and Prouff's cipher, or the one with IPMult(1), with nothing tuned for the AVR."""
     defines = program.defines | {"TABLES_OF_L": int(tables_of_L)}
     return _with_sbox(replace(program, defines=defines), "avr/plain_sbox.c")
 
 
-def _with_sbox(program: Program, source: str) -> Program:
+def _with_sbox(program: Recipe, source: str) -> Recipe:
     return replace(
         program,
         sources=(*(name for name in program.sources if name not in _C_SBOXES), source),
@@ -45,7 +45,7 @@ def _with_sbox(program: Program, source: str) -> Program:
     )
 
 
-def tables(program: Program) -> dict[str, bytes]:
+def tables(program: Recipe) -> dict[str, bytes]:
     """All that the assembly reads from flash, by its labels. Each is whole pages long."""
     # Boolean shares all use one page of each table.
     L = [AES_FIELD(entry) for entry in program.parameters.get("L", [1])]

@@ -16,8 +16,8 @@ from .._emulation._emulator import profile
 from .._emulation._interrupts import interrupts_held
 from .._emulation._model import LeakageModel
 from ..images import Image, build
-from ..images._image import cached_image
 from ..images._protocol import LinkError
+from ..images._storage import cached_image
 from ..images._targets import TARGETS, Target
 from ..traces import Traces
 from ._capture import Capture
@@ -98,7 +98,7 @@ class Board:
                 raise ValueError(f"That image is for {image.target}, not {self._target.name}.")
             path, size = image.folder / "image.hex", image.flash_bytes
             # A dry run, which a crash, a hang or an overflow of the stack does not survive.
-            if image._is_emulated:
+            if image.is_emulated:
                 profile(image, "all")
         self._write(image, path, size)
         return image

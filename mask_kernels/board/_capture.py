@@ -69,17 +69,17 @@ class Capture:
         self._scope, self._line, self._request = scope, line, request
         self._hex_hash = None if request.image else hex_hash
         self._is_measured = board["evidence"] == "measured"
-        image = request.image
+        program, image = request.program, request.image
         # A store is continued only if all of this is the same.
         self._identity = as_json(
             board
             | {
-                "scheme": image.scheme if image else "stock AES",
-                "parameters": image.parameters if image else {},
+                "scheme": program.scheme,
+                "parameters": program.parameters,
                 "firmware_hash": image.hash if image else None,
                 "window": request.window,
-                "masks": request.masks if image else "unknown",
-                "mask_source": request.mask_source if image else "unknown",
+                "masks": "unknown" if program.is_stock else request.masks,
+                "mask_source": "unknown" if program.is_stock else request.mask_source,
                 "plan": request.plan,
                 "key": request.key or None,
                 "fixed": request.fixed,
@@ -104,12 +104,13 @@ class Capture:
         with ExitStack() as stack:
 
             def opened() -> TraceWriter:
-                return stack.enter_context(TraceWriter(path, provenance=self._identity))
+                settings = {k: v for k, v in self._identity.items() if k != "firmware_hash"}
+                store = stack.enter_context(TraceWriter(path, provenance=settings))
+                self._check_is_same_firmware(store, path)
+                return store
 
             # A new store is made only after the pilots, so a board that fails leaves none behind.
             store = opened() if path.exists() else None
-            if store is not None:
-                self._check_is_same_hex(store.provenance, path)
             if store is None or len(store) < n_traces:
                 session, findings = self._start({} if store is None else store.provenance)
                 self._fill(opened() if store is None else store, session, findings)
@@ -169,7 +170,15 @@ class Capture:
             findings |= {"code": code, "window_cycles": longest}
         return findings
 
-    def _check_is_same_hex(self, earlier: Fields, path: Path) -> None:
+    def _check_is_same_firmware(self, store: TraceWriter, path: Path) -> None:
+        image, earlier = self._request.image, store.provenance
+        if "firmware_hash" not in earlier:
+            store.record(firmware_hash=self._identity["firmware_hash"])
+        elif image and not image.is_known_as(earlier["firmware_hash"]):
+            raise ValueError(
+                f"{path.name} was made with firmware_hash = {earlier['firmware_hash']!r}, and this "
+                f"run has {image.hash!r}. Flash that build, or use another path."
+            )
         if self._hex_hash and earlier.get("hex_hash") not in (None, self._hex_hash):
             raise ValueError(
                 f"{path.name} was made with another .hex file. Flash that one, or use another path."
@@ -236,7 +245,7 @@ class Capture:
 
     def _title(self, n_traces: int, findings: Fields) -> str:
         request = self._request
-        if not (self._is_measured and request.image and request.image._is_emulated):
+        if not (self._is_measured and request.image and request.image.is_emulated):
             return "Capturing"
         run_cycles = profile(request.image, request.window).run_cycles
         each = estimated_seconds(self._scope.model, run_cycles, findings["scope"]["n_samples"])

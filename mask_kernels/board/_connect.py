@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from .._checks import one_of
 from .._extras import import_board_module
-from ..images._targets import TARGETS, target_named
-from ._models import SCOPES, USUAL_SCOPES
+from ..images._targets import DEFAULT_TARGET, TARGETS, target_named
+from ._models import SCOPES
 from ._pool import POOL_VARIABLE
 
 if TYPE_CHECKING:
@@ -65,9 +65,9 @@ def connect(
         return open_usb(chip, serial_number)
     if serial_number is not None:
         raise ValueError("serial_number= chooses a real board. Leave it out for a virtual one.")
-    chip = chip or TARGETS["stm32f3"]
+    chip = chip or TARGETS[DEFAULT_TARGET]
     chip.require_emulator("A virtual board")
-    model = SCOPES[one_of(USUAL_SCOPES[chip.name] if scope is None else scope, "scope", SCOPES)]
+    model = SCOPES[one_of(chip.usual_scope if scope is None else scope, "scope", SCOPES)]
     return open_virtual(chip, model, LeakageModel.of(leakage, noise))
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..assessment import cpa
 from ..images import build
+from ..images._targets import DEFAULT_TARGET
 from ._connect import connect, require_extra
 
 if TYPE_CHECKING:
@@ -40,13 +41,13 @@ def examine(target: str | None, serial_number: str | None) -> Iterator[Check]:
     """Each check as it is done. A real target is flashed only if `target` names it."""
     try:
         require_extra("A board")
-        image = build("aes-unmasked", target or "stm32f3")
+        image = build("aes-unmasked", target or DEFAULT_TARGET)
     except (ImportError, OSError, ValueError) as error:
         yield Check("Installation", "incomplete", str(error), is_failure=True)
         return
     yield Check("Installation", "ok", f"Firmware builds with {image.compiler}.")
 
-    with connect("virtual", image.target if image._is_emulated else None) as board:
+    with connect("virtual", image.target if image.is_emulated else None) as board:
         board.flash("aes-unmasked")
         yield _find_leak("Virtual board", board)
     yield from _examine_real_board(target, serial_number)
@@ -98,7 +99,7 @@ def _find_leak(name: str, board: "Board") -> Check:
     provenance = dict(traces.provenance)
     code = provenance.pop("code") or {"refusal": "not emulated"}
     n_found = sum(a == b for a, b in zip(cpa(traces).key, traces["keys"][0], strict=True))
-    windows = None if board._target.is_avr else board.windows()["emulated_cycles"]
+    windows = board.windows()["emulated_cycles"] if board._target.is_emulated else None
     details = {
         "key_bytes_found": int(n_found),
         "traces_a_second": round(_N_TRACES / seconds, 1),

@@ -23,7 +23,6 @@ _CAUSES = (
     'STM32F3, target="stm32f3"), that the 20-pin cable is in, and on a CW308 that the clock jumper '
     "is at HS2/OUT and the target's supplies are on."
 )
-XMEGA_SIGNATURE = bytes.fromhex("1e9747")
 
 
 class WrongTarget(OSError):
@@ -61,14 +60,12 @@ def checked_hex_size(path: Path, target: Target) -> int:
 def write_flash(scope: Scope, target: Target, path: Path, size: int) -> None:
     """Erase the target, write the HEX file at `path`, and verify it."""
     with without_printing():
-        if target.is_avr:
+        if target.programmer == "pdi":
             _write_xmega(scope, target, path, size)
             return
+        write = {"stm32": _write_stm32, "sam-ba": _write_sam4s}[target.programmer]
         with _counting_bytes(scope.library._get_usart(), "write", size):
-            if target.bootloader_ids:
-                _write_stm32(scope, target, path)
-            else:
-                _write_sam4s(scope, path)
+            write(scope, target, path)
 
 
 def _write_stm32(scope: Scope, target: Target, path: Path) -> None:
@@ -103,9 +100,9 @@ def _write_stm32(scope: Scope, target: Target, path: Path) -> None:
 
 
 def _check_id(chip_id: int, target: Target) -> None:
-    if target.answers_to(chip_id):
+    if chip_id in target.ids:
         return
-    names = [other.name for other in TARGETS.values() if other.answers_to(chip_id)]
+    names = [other.name for other in TARGETS.values() if chip_id in other.ids]
     advice = f'Connect with target="{names[0]}".' if names else "There is no image for it."
     raise WrongTarget(
         f"The chip has the id {chip_id:#05x}, which is not that of the {target.name}. "
@@ -113,13 +110,15 @@ def _check_id(chip_id: int, target: Target) -> None:
     )
 
 
-def _write_sam4s(scope: Scope, path: Path) -> None:
+def _write_sam4s(scope: Scope, target: Target, path: Path) -> None:
     try:
         cw.program_target(scope.library, cw.programmers.SAM4SProgrammer, str(path))
     # The library reports an unknown chip as an AttributeError.
     except (OSError, AttributeError, IndexError) as failure:
         checkpoint()
-        raise WrongTarget(f"No SAM4S bootloader took the image ({failure}). {_CAUSES}") from failure
+        raise WrongTarget(
+            f"No SAM4S bootloader took the image for the {target.name} ({failure}). {_CAUSES}"
+        ) from failure
 
 
 def _write_xmega(scope: Scope, target: Target, path: Path, size: int) -> None:
@@ -134,7 +133,7 @@ def _write_xmega(scope: Scope, target: Target, path: Path, size: int) -> None:
             signature, _ = interface.find()
         except OSError as failure:
             raise WrongTarget(f"No XMEGA answers on the PDI pins. {_CAUSES}") from failure
-        if bytes(signature) != XMEGA_SIGNATURE:
+        if int.from_bytes(signature) not in target.ids:
             raise WrongTarget(
                 f"The chip has the signature {bytes(signature).hex(' ')}, which is not that of the "
                 f"{target.chip}. Nothing was erased. There is no image for it."

@@ -23,9 +23,9 @@ class Line:
         self.firmware = Firmware(self._send, self._receive)
         self.reply_seconds = QUICK_REPLY_SECONDS
         self._scope = scope
-        self._reset_seconds = {"sam4s": 0.25, "xmega": 0.1}.get(target.name, 0.05)
+        self._reset_seconds = target.reset_seconds
         # An XMEGA's reset pin is also the clock of its programming interface.
-        self._reset_pin = "pdic" if target.is_avr else "nrst"
+        self._reset_pin = "pdic" if target.programmer == "pdi" else "nrst"
         self._deadline = 0.0
         self._serial = cw.targets.SimpleSerial2()
         self._serial.ser.con(scope.library)

@@ -40,6 +40,3 @@ SCOPES = {
         ScopeModel("husky-plus", "ChipWhisperer Husky Plus", 0xACE6, 327_600, 12),
     )
 }
-
-# The scope that each target is sold with.
-USUAL_SCOPES = {"stm32f0": "nano", "stm32f3": "lite", "stm32f4": "lite", "sam4s": "husky"}

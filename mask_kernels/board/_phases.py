@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 from .._checks import whole_number
 from .._emulation._emulator import profile
 from .._single_use import SingleUse
+from ..ciphers._bytes import sized_bytes
 from ..images import Image
 from ..images._targets import TARGETS
 from ._line import QUICK_REPLY_SECONDS, Line
 from ._models import DEFAULT_GAIN_DB
-from ._request import _bytes_of, checked_key
+from ._request import program_in
 from ._scopes import Scope, Settings
 
 Reply = TypeVar("Reply")
@@ -37,11 +38,13 @@ class BoardPrecomputation(SingleUse):
         key: Any,
         seed: int | None,
     ) -> None:
-        if image is None or image.scheme != "aes-precomputed":
-            name = image.scheme if image else "Stock firmware"
-            raise ValueError(f'{name} has no precomputation. Flash "aes-precomputed" first.')
+        program = program_in(image)
+        if image is None or not program.has_precomputation:
+            raise ValueError(
+                f'{program.scheme} has no precomputation. Flash "aes-precomputed" first.'
+            )
         super().__init__(1)
-        key, secret = checked_key(key, image), secrets.token_bytes(32)
+        key, secret = program.checked_key(key), secrets.token_bytes(32)
         if seed is not None:
             secret = hashlib.sha256(f"{whole_number(seed, 'seed', 0)}".encode()).digest()
         self._scope, self._line, self._operating = scope, line, operating
@@ -60,7 +63,7 @@ class BoardPrecomputation(SingleUse):
 
     def encrypt(self, plaintext: Any) -> bytes:
         """Run the online phase on 16 bytes. Any other use of the board first loses the masks."""
-        block = _bytes_of(plaintext, "plaintext", 16)
+        block = sized_bytes(plaintext, "plaintext", 16).tobytes()
         with self._operating():
             if self._why_lost:
                 raise ValueError(f"{self._why_lost} Precompute again, and encrypt at once.")

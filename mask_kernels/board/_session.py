@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._emulation._interrupts import checkpoint
+from .._emulation._outputs import Reference
 from ..images._protocol import BadFrame, LinkError, NoAnswer, Refusal
 from ._library import current
 from ._line import QUICK_REPLY_SECONDS, Line
-from ._request import Reference, Request
+from ._request import Request
 from ._scopes import Scope, Settings
 
 MOST_ATTEMPTS = 5
@@ -141,7 +142,7 @@ class Session:
     def _prepare(self) -> None:
         request, firmware = self.request, self.line.firmware
         self.line.restart_target()
-        if request.image:
+        if not request.program.is_stock:
             firmware.configure(request.window, request.mask_source)
         if request.mask_source == "seeded":
             firmware.seed(self.secret, self._n_attempts)
@@ -150,16 +151,14 @@ class Session:
         self._is_prepared = True
 
     def _draw_inputs(self) -> Iterator[tuple[bytes, bytes | None, int]]:
-        request, bits = self.request, self.request.input_bits
+        request, bits = self.request, np.frombuffer(self.request.program.input_bits, np.uint8)
         rng = np.random.default_rng(int.from_bytes(self.secret + b"inputs"))
-        # What a gadget should give is known from the emulator, or else from the chip itself.
-        is_known = request.key or (request.image and request.image._is_emulated)
-        reference = Reference(request.image, request.key) if is_known else None
+        reference = Reference(request.program, request.key, request.image)
         while True:
             inputs = rng.integers(256, size=(_INPUTS_AT_A_TIME, len(bits)), dtype=np.uint8) & bits
             groups = np.ones(_INPUTS_AT_A_TIME, np.uint8)
             if request.fixed is not None:
                 groups = rng.integers(2, size=_INPUTS_AT_A_TIME, dtype=np.uint8)
                 inputs[groups == 0] = list(request.fixed)
-            outputs = reference.outputs(inputs) if reference else [None] * len(inputs)
+            outputs = reference.outputs(inputs)
             yield from zip(map(bytes, inputs), outputs, map(int, groups), strict=True)

@@ -12,13 +12,13 @@ from weakref import WeakSet
 
 from .._emulation._model import LeakageModel
 from ..images import Image
-from ..images._targets import Target
+from ..images._targets import TARGETS, Target
 from ..traces import Traces, open_traces
 from ._board import Board, virtual_world
 from ._capture import TurnIsOver
 from ._keeping import Keeper
 from ._library import current, operating
-from ._models import SCOPES, USUAL_SCOPES
+from ._models import SCOPES
 from ._phases import BoardPrecomputation
 from ._pool import Member, Pool
 from ._usb import BoardBusy, NoBoard, find_scope
@@ -156,7 +156,7 @@ class SharedBoard(Board):
             leakage = LeakageModel() if member.is_virtual else None
             surroundings = current()
             if leakage:
-                model = SCOPES[USUAL_SCOPES[member.target]]
+                model = SCOPES[TARGETS[member.target].usual_scope]
                 surroundings = virtual_world(self._target, model, leakage, member.serial_number)
             with operating(surroundings):
                 self._attach(find_scope(member.serial_number), surroundings, leakage)

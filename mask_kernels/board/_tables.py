@@ -1,5 +1,6 @@
 """Tables about an image, from emulated runs of it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -11,10 +12,10 @@ from numpy.typing import NDArray
 
 from .._emulation._emulator import Emulator, profile
 from .._emulation._listing import source_map
-from ..ciphers._catalogue import FAMILY_OF
+from ..ciphers import list_ciphers
 from ..images import Image, build
-from ..images._image import cached_image
 from ..images._protocol import BAUD
+from ..images._storage import cached_image
 from ..images._targets import target_named
 from ._listing import Code, packed, refusal
 from ._models import SCOPES, ScopeModel
@@ -83,7 +84,7 @@ def code_at(emulator: Emulator, image: Image, addresses: NDArray[Any], window_cy
 @lru_cache(maxsize=32)
 def emulated_code(image: Image, window: str, masks: str, n_cycles: int) -> Code:
     """The listing of a chip that keeps step with the emulator."""
-    bits = np.array(image._input_bits, np.uint8)
+    bits = np.frombuffer(image.program.input_bits, np.uint8)
     inputs = np.random.default_rng(0).integers(256, size=(_N_RANDOM_RUNS, len(bits)), dtype="u1")
     runs = [(input_.tobytes(), n) for n, input_ in enumerate([0 * bits, *(inputs & bits)])]
     paths = set()
@@ -103,7 +104,7 @@ def code_from_image(provenance: dict[str, Any]) -> Code:
             "trace into the store, on the same board, and the two are aligned."
         )
     image = cached_image(provenance["firmware_hash"]) or _rebuilt(provenance)
-    if image is None or image.hash != provenance["firmware_hash"]:
+    if image is None or not image.is_known_as(provenance["firmware_hash"]):
         raise FileNotFoundError(
             f"These traces carry no listing, and their image, {provenance['scheme']} with the hash "
             f"{provenance['firmware_hash']}, is not in this computer's cache. Build it again, with "
@@ -118,8 +119,10 @@ def code_from_image(provenance: dict[str, Any]) -> Code:
 def _rebuilt(provenance: dict[str, Any]) -> Image | None:
     """One of the book's ciphers, as this release builds it. A reader's own files are not known."""
     scheme, parameters = provenance["scheme"], provenance["parameters"]
-    if scheme in FAMILY_OF and "edited" not in parameters:
+    if scheme in list_ciphers() and "edited" not in parameters:
         compiler = "gcc" if "gcc" in provenance["compiler"] else "clang"
         with suppress(TypeError, ValueError):
+            if bounds := re.findall(r"\d+", parameters.get("mask_values", "")):
+                parameters = parameters | {"mask_values": range(*map(int, bounds))}
             return build(scheme, provenance["target"], compiler=compiler, **parameters)
     return None

@@ -11,7 +11,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._checks import one_of, whole_number
+from .._checks import MAX_TRACES, one_of, whole_number
 from .._extras import import_board_module
 from .._runtime import thread_count
 
@@ -69,7 +69,6 @@ def campaign(
     _import_emulator()
     from .._emulation._model import LeakageModel
     from ..assessment._ttest import MAX_ORDER
-    from ..board._request import MAX_TRACES, checked_key
     from ._checkpoint import load, sole_writer
     from ._conduct import conduct
     from ._inputs import fixed_inputs
@@ -83,10 +82,8 @@ def campaign(
     _check_workers(n_threads, client, replay)
     _check_keywords(program, parameters)
     image = _image_of(program, target, parameters)
-    if window is None:
-        window = "round" if "round" in image.windows else image.windows[0]
-    window = one_of(window, f"window, for {image.scheme},", image.windows)
-    key, inputs = checked_key(key, image), fixed_inputs(fixed, image)
+    window = image.program.checked_window(window)
+    key, inputs = image.program.checked_key(key), fixed_inputs(fixed, image)
 
     # Resolved, so that two names of one file share its lock.
     file = None if path is None else Path(path).expanduser().resolve()
@@ -158,12 +155,12 @@ def _check_workers(n_threads: Any, client: Any, replay: Any) -> None:
 
 def _image_of(program: Any, target: str | None, parameters: dict[str, Any]) -> "Image":
     from ..images import Image, build
-    from ..images._targets import target_named
+    from ..images._targets import DEFAULT_TARGET, target_named
 
     chip = program.target if isinstance(program, Image) else target
-    target_named("stm32f3" if chip is None else chip).require_emulator("A campaign")
+    target_named(DEFAULT_TARGET if chip is None else chip).require_emulator("A campaign")
     if not isinstance(program, Image):
-        return build(program, "stm32f3" if target is None else target, **parameters)
+        return build(program, DEFAULT_TARGET if target is None else target, **parameters)
     if parameters or target not in (None, program.target):
         unwanted = min(parameters, default="target")
         raise TypeError(f"That image is already built, so leave out {unwanted}=.")

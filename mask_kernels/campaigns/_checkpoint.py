@@ -52,9 +52,7 @@ class Checkpoint(NamedTuple):
         """Refuse a plan that would give other traces than those summed here."""
         for name, ours in json.loads(json.dumps(plan.experiment.described())).items():
             theirs = self.described.get(name)
-            if theirs != ours and not (
-                name == "firmware_hash" and self.state.steps and self.begins_as(plan)
-            ):
+            if theirs != ours and not (name == "firmware_hash" and self._is_same_build(plan)):
                 advice = "Repeat the call that began it"
                 if name == "firmware_hash" and self.image:
                     advice = "To carry on with the old firmware, run open_campaign(path).image"
@@ -64,6 +62,10 @@ class Checkpoint(NamedTuple):
                 )
         if not self._fits(plan):
             raise ValueError(f"The sums in {path} do not fit this window. Give another path.")
+
+    def _is_same_build(self, plan: Plan) -> bool:
+        is_known = plan.experiment.setting.image.is_known_as(self.described["firmware_hash"])
+        return is_known or bool(self.state.steps and self.begins_as(plan))
 
     def _fits(self, plan: Plan) -> bool:
         shapes = ([a.shape for a in vars(s).values()] for s in (self.resumable, no_sums(plan)))

@@ -7,32 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..board._request import checked_fixed
 from ..images import Image
 
 # A byte has the mean weight for 27% of inputs, and for all of six once in 2,400.
 N_FIXED_INPUTS = 6
 
 
-def is_readers_own(image: Image) -> bool:
-    """Whether it is a gadget or an edited cipher, and not one of the book's as it stands."""
-    return not image._key_bytes or "edited" in image.parameters
-
-
 def spread_inputs(image: Image, label: str, count: int) -> NDArray[np.uint8]:
     """Uniform inputs that follow from `label`, in every release."""
-    bits = np.array(image._input_bits, np.uint8)
+    bits = np.frombuffer(image.program.input_bits, np.uint8)
     drawn = hashlib.shake_128(label.encode()).digest(count * len(bits))
     return np.frombuffer(drawn, np.uint8).reshape(count, -1) & bits
 
 
 def fixed_inputs(fixed: Any, image: Image) -> tuple[bytes, ...]:
     """From a user's `fixed`: nothing, one input, or a list of them."""
-
-    def checked(one: Any) -> bytes:
-        return checked_fixed(one, "fixed-vs-random", image) or b""
-
-    if fixed is None and is_readers_own(image):
+    checked = image.program.checked_fixed
+    if fixed is None and image.program.is_readers_own:
         # Any one input can leave a leaking value with the mean weight of a random one.
         others = spread_inputs(image, "fixed inputs", 16 * N_FIXED_INPUTS)
         return tuple(dict.fromkeys([checked(None), *map(bytes, others)]))[:N_FIXED_INPUTS]

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._emulation._emulator import profile
+from .._emulation._outputs import Reference
 from .._emulation.replay._reference import Run, Setting, emulated
 from .._runtime import progress
-from ..board._request import Reference
-from ._inputs import is_readers_own, spread_inputs
+from ._inputs import spread_inputs
 from ._plan import Experiment
 
 # A fault that shows once in ten runs escapes 128 of them once in a million.
@@ -28,7 +28,7 @@ def check_outputs(
     `pilots` are the runs on `inputs`. A reader's own code gets many more, with masks on.
     """
     setting, outputs = experiment.setting, [run.output for run in pilots]
-    if is_readers_own(setting.image):
+    if setting.image.program.is_readers_own:
         more = _more_inputs(experiment)
         inputs = np.vstack([inputs, more])
         outputs += _outputs_of(replace(setting, masks="seeded"), more)
@@ -69,14 +69,14 @@ def _outputs_of(setting: Setting, inputs: NDArray[np.uint8]) -> list[bytes]:
 
 def _compare(setting: Setting, inputs: NDArray[np.uint8], outputs: list[bytes]) -> None:
     name, seen = setting.image.scheme, dict[bytes, bytes]()
-    expected = Reference(setting.image, setting.key).outputs(inputs)
+    expected = Reference(setting.image.program, setting.key, setting.image).outputs(inputs)
     for row, got, right in zip(inputs, outputs, expected, strict=True):
         said = f"For the input {row.tobytes().hex()}, {name} returned {got.hex()}"
         if (earlier := seen.setdefault(row.tobytes(), got)) != got:
             fault = f"{said} in one run and {earlier.hex()} in another, so its masks do not cancel"
-        elif got == right:
+        elif right is None or got == right:
             continue
-        elif setting.key:
+        elif setting.image.program.reference:
             fault = f"{said}, and the cipher's output is {right.hex()}"
         else:
             fault = f"{said}, but {right.hex()} with masks off, so its masks do not cancel"

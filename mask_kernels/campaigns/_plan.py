@@ -118,7 +118,7 @@ class Experiment:
 
     def batches(self, traces: range) -> Iterator[Batch]:
         """Of `traces`, which starts at a whole block. A short last block is shared evenly."""
-        bits = np.array(self.setting.image._input_bits, np.uint8)
+        bits = np.frombuffer(self.setting.image.program.input_bits, np.uint8)
         for first in traces[::BLOCK_TRACES]:
             n_traces = min(BLOCK_TRACES, traces.stop - first)
             # A hash, and not one of NumPy's generators, whose output may change between releases.

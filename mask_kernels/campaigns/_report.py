@@ -47,7 +47,7 @@ class LeakReport(Result):
         self.threshold = test.corrected_threshold
         self.warnings = tuple(dict.fromkeys([*test.blind_spots, *test.warnings]))
         self._test, self._components, self._changing = test, components, changing
-        self._places, code = source_map(image), code_of(TARGETS[image.target], image._flash)
+        self._places, code = source_map(image), code_of(TARGETS[image.target], image.flash)
         starts = np.append(True, path[1:] != path[:-1])
         self._executed = [code.at(address) for address in path[starts].tolist()]
         cycles = pd.DataFrame(

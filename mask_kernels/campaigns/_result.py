@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import whole_number
+from .._checks import MAX_TRACES, whole_number
 from .._emulation._components import Hidden
 from .._emulation._decode import ChipFault, code_of
 from .._emulation._listing import source_map
@@ -20,13 +20,11 @@ from ..assessment._diagnostics import NOTHING_VARIES
 from ..assessment._moments import Reals
 from ..assessment._ttest_result import TTestResult
 from ..assessment._welch import RANDOM, check_group_sizes, corrected_threshold
-from ..board._request import MAX_TRACES
 from ..images import Image
-from ..images._image import cached_image
+from ..images._storage import cached_image, unpacked
 from ..images._targets import TARGETS
 from ..traces import Traces
 from ..traces._stored import check_fits_in_memory
-from ._carried import unpacked
 from ._checkpoint import Checkpoint
 from ._engine import Engine, changing_registers, run_pilots
 from ._plan import Experiment, Fallback, Plan
@@ -46,7 +44,7 @@ def explained(fallback: Fallback, image: Image | None) -> str:
     if image:
         known = None
         with suppress(ChipFault):
-            known = code_of(TARGETS[image.target], image._flash).at(fallback.address)
+            known = code_of(TARGETS[image.target], image.flash).at(fallback.address)
         place = source_map(image).place(fallback.address)
         where = f"{f'`{known.text}` ' if known else ''}({where}; {place.file}, line {place.line})"
     text = (

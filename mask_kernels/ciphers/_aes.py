@@ -1,60 +1,38 @@
 """A masked AES-128, ready to encrypt."""
 
 import threading
+from abc import abstractmethod
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .._runtime import map_in_threads, progress, thread_count
-from ..encodings import Boolean, InnerProduct
+from ..encodings import Boolean, InnerProduct, Shamir
 from . import _aes_kernel
-from ._bytes import BYTES_LIKE, byte_array
+from ._bytes import BYTES_LIKE, byte_array, sized_bytes
 from ._masks import Allowance, MaskSupply
+from ._scheme import Bytes, MaskedCipher, Port, c_constant, check_output_size
 
-MAX_OUTPUT_BYTES = 2**32
-_SBOXES_PER_BLOCK = 10 * (16 + 4)
+# Called with each count of mask bytes that a kernel has drawn. It raises to stop the kernel.
+Report = Callable[[int], None]
+
+_SBOXES_PER_ROUND = 16 + 4
 # Blocks times squared shares: a few hundredths of a second of work.
 _WORK_PER_JOB = 8192
 
 
-class MaskedAES:
-    """AES-128 encryption on shares. `mask_kernels.cipher` makes one.
+class AES(MaskedCipher):
+    """AES-128 encryption on shares."""
 
-    Each block masks the key and the plaintext afresh, and runs the key schedule on shares.
-    It is for study: nothing here protects the computer that it runs on.
-    """
-
-    def __init__(
-        self, name: str, encoding: InnerProduct, sbox: str, sbox_draws: int, masks: MaskSupply
-    ) -> None:
-        self.name = name
-        self.encoding = encoding
-        self.random_bytes_drawn = 0
-        self._sbox = sbox
-        self._masks = masks
-        self._bytes_per_block = 32 * (encoding.n_shares - 1) + _SBOXES_PER_BLOCK * sbox_draws
-        is_boolean = isinstance(encoding, Boolean)
-        self._tables = b"" if is_boolean else _aes_kernel.tabulate(bytes(encoding.L))
-        self._counting = threading.Lock()
-
-    @property
-    def n_shares(self) -> int:
-        """The number of shares of each byte."""
-        return self.encoding.n_shares
-
-    @property
-    def order(self) -> int:
-        """The number of probes that the encoding withstands: one less than the shares."""
-        return self.n_shares - 1
-
-    @property
-    def random_bytes_per_block(self) -> int:
-        """How much of a tape one block needs. `random_bytes_drawn` is what the kernel counted."""
-        return self._bytes_per_block
+    unmasked = "aes-unmasked"
+    # That of FIPS-197's example.
+    example_key = bytes.fromhex("2b7e151628aed2a6abf7158809cf4f3c")
+    block_bytes = 16
+    windows = ("gadget", "sbox", "subbytes", "round", "all")
 
     @overload
     def encrypt(self, key: Any, plaintexts: bytes, *, n_threads: int | None = None) -> bytes: ...
@@ -67,49 +45,70 @@ class MaskedAES:
 
     def encrypt_to_shares(
         self, key: Any, plaintexts: bytes | ArrayLike, *, n_threads: int | None = None
-    ) -> NDArray[np.uint8]:
+    ) -> Bytes:
         """Like `encrypt`, without the unmasking: the result has one more axis, for the shares."""
         return self._run(key, plaintexts, self.n_shares, n_threads)
 
-    def _run(self, key: Any, plaintexts: Any, width: int, n_threads: int | None) -> Any:
-        key = byte_array(key, "key")
-        if key.shape != (16,):
-            got = key.size if key.ndim == 1 else f"an array of shape {key.shape}"
-            raise ValueError(f"key must have 16 bytes, as this is AES-128; got {got}.")
-        given = _checked_blocks(plaintexts)
+    def replies(self, key: bytes, inputs: Bytes) -> list[bytes]:
+        """The ciphertext of each row."""
+        return [*map(bytes, self.encrypt(key, inputs, n_threads=1))]
+
+    def _run(self, key: Any, plaintexts: Any, width: int, n_threads: int | None) -> Bytes:
+        key, given = checked_key(key), checked_blocks(plaintexts)
         blocks = given.reshape(-1, 16)
-        if blocks.size * width > MAX_OUTPUT_BYTES:
-            raise ValueError(
-                f"The result would take {blocks.size * width:,} bytes, past the limit of "
-                f"{MAX_OUTPUT_BYTES:,}. Encrypt fewer blocks in a call."
-            )
+        check_output_size(blocks.size * width, "Encrypt fewer blocks in a call.")
         output = np.empty((len(blocks), 16 * width), dtype=np.uint8)
         self._encrypt_into(output, key, blocks, thread_count(n_threads))
         return output.reshape(*given.shape, width)
 
-    def _encrypt_into(
+    @abstractmethod
+    def _encrypt_into(self, output: Bytes, key: Bytes, blocks: Bytes, n_threads: int) -> None:
+        """`output` has a row for each block: 16 columns, or more to keep the shares."""
+
+
+class MaskedAES(AES):
+    """Each block masks the key and the plaintext afresh, and runs the key schedule on shares.
+
+    The ten rounds draw `drawn` mask bytes, and the inputs `drawn_by_inputs`.
+    """
+
+    def __init__(
         self,
-        output: NDArray[np.uint8],
-        key: NDArray[np.uint8],
-        blocks: NDArray[np.uint8],
-        n_threads: int,
+        name: str,
+        masks: MaskSupply,
+        encoding: InnerProduct | Shamir,
+        drawn: int,
+        drawn_by_inputs: int | None = None,
     ) -> None:
-        allowance = self._masks.set_aside(len(blocks), self._bytes_per_block)
-        step = self._blocks_per_job()
+        order = encoding.order if isinstance(encoding, Shamir) else encoding.n_shares - 1
+        first = 32 * order if drawn_by_inputs is None else drawn_by_inputs
+        super().__init__(name, masks, encoding.n_shares, order, first + drawn)
+        self.encoding, self._drawn = encoding, drawn
+
+    def encrypt_watched(self, key: Any, plaintext: Any, report: Report) -> bytes:
+        """One block on this thread, with `report` told of its masks as they are drawn."""
+        block = sized_bytes(plaintext, "plaintext", 16)[None]
+        output, masks = np.empty_like(block), self._masks.set_aside(1, self.random_bytes_per_block)
+        self._run_kernel(checked_key(key), block, output, masks, report)
+        return output.tobytes()
+
+    def _encrypt_into(self, output: Bytes, key: Bytes, blocks: Bytes, n_threads: int) -> None:
+        each, step = self.random_bytes_per_block, self._blocks_per_job()
+        allowance = self._masks.set_aside(len(blocks), each)
         starts = range(0, len(blocks), step)
         stopping = threading.Event()
 
         def encrypt_from(start: int) -> None:
             rows = slice(start, min(start + step, len(blocks)))
-            tape = allowance.tape[start * self._bytes_per_block : rows.stop * self._bytes_per_block]
+            tape = allowance.tape[start * each : rows.stop * each]
             reported = 0.0
 
             def report(n_bytes: int) -> None:
                 nonlocal reported
                 if stopping.is_set():
                     raise CancelledError
-                reported += n_bytes / self._bytes_per_block
-                bar.update(n_bytes / self._bytes_per_block)
+                reported += n_bytes / each
+                bar.update(n_bytes / each)
 
             masks = replace(allowance, first_stream=allowance.first_stream + start, tape=tape)
             drawn = self._run_kernel(key, blocks[rows], output[rows], masks, report)
@@ -125,33 +124,83 @@ class MaskedAES:
     def _blocks_per_job(self) -> int:
         return max(1, _WORK_PER_JOB // self.n_shares**2)
 
+    @abstractmethod
     def _run_kernel(
-        self,
-        key: NDArray[np.uint8],
-        blocks: NDArray[np.uint8],
-        output: NDArray[np.uint8],
-        masks: Allowance,
-        report: Callable[[int], None],
+        self, key: Bytes, blocks: Bytes, output: Bytes, masks: Allowance, report: Report
     ) -> int:
         """Encrypt one job's blocks, and return the number of mask bytes drawn."""
-        return _aes_kernel.encrypt(
-            self._sbox,
-            self.n_shares,
-            self._tables,
-            key,
-            blocks,
-            output,
-            masks.seed,
-            masks.first_stream,
-            masks.tape,
-            report,
-        )
 
     def __repr__(self) -> str:
-        return f"<{self.name}: {self.encoding}, {self._bytes_per_block:,} random bytes a block>"
+        drawn = f"{self.random_bytes_per_block:,} random bytes a block"
+        return f"<{self.name}: {self._sharing()}, {drawn}>"
+
+    def _sharing(self) -> str:
+        return str(self.encoding)
 
 
-def _checked_blocks(plaintexts: Any) -> NDArray[np.uint8]:
+class SboxAES(MaskedAES):
+    """The rounds of `firmware/schemes/aes.c`, around the C function `sbox_` + `sbox`.
+
+    That function draws `sbox_draws` mask bytes. `parameters` make the same cipher again.
+    """
+
+    sources: tuple[str, ...] = (
+        "app/aes_program.c",
+        "schemes/aes.c",
+        "schemes/aes_boolean.c",
+        "schemes/aes_inner_product.c",
+    )
+
+    def __init__(
+        self,
+        name: str,
+        masks: MaskSupply,
+        encoding: InnerProduct,
+        sbox: str,
+        sbox_draws: int,
+        **parameters: Any,
+    ) -> None:
+        super().__init__(name, masks, encoding, 10 * _SBOXES_PER_ROUND * sbox_draws)
+        self._sbox, self._parameters = sbox, parameters
+        is_boolean = isinstance(encoding, Boolean)
+        self._tables = b"" if is_boolean else _aes_kernel.tabulate(bytes(encoding.L))
+
+    def port(self) -> Port:
+        """The same cipher for a chip."""
+        tables = "tables_of_L" if self._tables else "NULL"
+        return Port(
+            self._parameters,
+            output_shares_bytes=16 * self.n_shares,
+            mask_bytes=self._drawn,
+            most_cycles=10**6 * (self.n_shares + 1) ** 2,
+            sources=self.sources,
+            files=table_file(self._tables),
+            defines={"AES_SBOX": f"sbox_{self._sbox}", "AES_TABLES": tables},
+        )
+
+    def _run_kernel(
+        self, key: Bytes, blocks: Bytes, output: Bytes, masks: Allowance, report: Report
+    ) -> int:
+        job = (self._sbox, self.n_shares, self._tables, key, blocks, output)
+        return _aes_kernel.encrypt(*job, masks.seed, masks.first_stream, masks.tape, report)
+
+
+def table_file(tables_of_L: bytes = b"") -> dict[str, bytes]:
+    """The kernel's own tables as constants. C fills a structure's arrays in order."""
+    field = _aes_kernel.field_tables()
+    logarithms = np.frombuffer(field, np.uint16, 256)
+    source = '#include "aes.h"\n#include "gf256.h"\n'
+    source += c_constant("gf256_tables gf256", [*logarithms, *field[logarithms.nbytes :]])
+    if tables_of_L:
+        source += c_constant("share_tables tables_of_L[]", tables_of_L)
+    return {"made/tables.c": source.encode()}
+
+
+def checked_key(key: Any) -> Bytes:
+    return sized_bytes(key, "key", 16, ", as this is AES-128")
+
+
+def checked_blocks(plaintexts: Any) -> Bytes:
     given = byte_array(plaintexts, "plaintexts")
     if given.ndim == 1 and given.size % 16:
         raise ValueError(

@@ -30,3 +30,12 @@ def byte_array(value: Any, name: str) -> NDArray[np.uint8]:
             f"{name} must hold values from 0 to 255; got {array.min()} to {array.max()}."
         )
     return np.ascontiguousarray(array, dtype=np.uint8)
+
+
+def sized_bytes(value: Any, name: str, length: int, why: str = "") -> NDArray[np.uint8]:
+    """`value` as one row of `length` bytes."""
+    array = byte_array(value, name)
+    if array.shape != (length,):
+        got = array.size if array.ndim == 1 else f"an array of shape {array.shape}"
+        raise ValueError(f"{name} must have {length} bytes{why}; got {got}.")
+    return array

@@ -9,8 +9,19 @@ from .._checks import whole_number
 from ..encodings import Boolean, InnerProduct
 from ..encodings.base import MAX_SHARES
 from ..fields import AES_FIELD
-from ._aes import MaskedAES
+from ..gadgets import aes, boolean, inner_product
+from ._aes import SboxAES
+from ._gadgets import (
+    Gadget,
+    boolean_layers,
+    isw_gadgets,
+    isw_product,
+    linear_sum,
+    recorded,
+    sharewise,
+)
 from ._masks import MaskSupply
+from ._scheme import Scheme, three_orders
 from ._vectors import RivainProuffAES
 
 MAX_ORDER = MAX_SHARES - 1
@@ -20,18 +31,20 @@ def _n_shares(order: int) -> int:
     return whole_number(order, "order", 0, MAX_ORDER) + 1
 
 
-def _unmasked(name: str, masks: MaskSupply, /) -> MaskedAES:
-    return MaskedAES(name, Boolean(n_shares=1), "unmasked", 0, masks)
+def _unmasked(name: str, masks: MaskSupply, /) -> SboxAES:
+    return SboxAES(name, masks, Boolean(n_shares=1), "unmasked", 0)
 
 
-def _rivain_prouff(name: str, masks: MaskSupply, /, order: int = 1) -> MaskedAES:
+def _rivain_prouff(name: str, masks: MaskSupply, /, order: int = 1) -> SboxAES:
     n = _n_shares(order)
-    return RivainProuffAES(name, Boolean(n_shares=n), "rivain_prouff", 3 * n * (n - 1), masks)
+    draws = 3 * n * (n - 1)
+    return RivainProuffAES(name, masks, Boolean(n_shares=n), "rivain_prouff", draws, order=n - 1)
 
 
-def _quadratic_chain(name: str, masks: MaskSupply, /, order: int = 1) -> MaskedAES:
+def _quadratic_chain(name: str, masks: MaskSupply, /, order: int = 1) -> SboxAES:
     n = _n_shares(order)
-    return MaskedAES(name, Boolean(n_shares=n), "quadratic_chain", 7 * n * (n - 1) // 2, masks)
+    draws = 7 * n * (n - 1) // 2
+    return SboxAES(name, masks, Boolean(n_shares=n), "quadratic_chain", draws, order=n - 1)
 
 
 def _inner_product(
@@ -41,7 +54,7 @@ def _inner_product(
     L: Iterable[int] | None = None,
     order: int | None = None,
     multiplication: int = 1,
-) -> MaskedAES:
+) -> SboxAES:
     multiplication = whole_number(multiplication, "multiplication", 1, 2)
     encoding = InnerProduct(
         _default_L(_n_shares(1 if order is None else order)) if L is None else L
@@ -49,16 +62,16 @@ def _inner_product(
     n = encoding.n_shares
     if order is not None and _n_shares(order) != n:
         raise ValueError(f"L has {n} entries, which is order {n - 1}, not {order}. Give only one.")
-    if multiplication == 1:
-        return MaskedAES(name, encoding, "inner_product_1", 4 * n * (n - 1), masks)
-    if n >= 3:
+    if multiplication == 2 and n >= 3:
         warnings.warn(
             f"multiplication=2 is not SNI from three shares on, so with {n} shares this cipher "
             f"has no proof of order {n - 1}. The chapter 'Checking the proofs' shows the probes. "
             "Use multiplication=1 unless you are studying the flaw.",
             stacklevel=3,
         )
-    return MaskedAES(name, encoding, "inner_product_2", 2 * n * n, masks)
+    draws = 4 * n * (n - 1) if multiplication == 1 else 2 * n * n
+    parameters = {"L": [*map(int, encoding.L)], "multiplication": multiplication}
+    return SboxAES(name, masks, encoding, f"inner_product_{multiplication}", draws, **parameters)
 
 
 def _default_L(n_shares: int) -> list[int]:
@@ -80,9 +93,28 @@ def _default_L(n_shares: int) -> list[int]:
     return [L[i % 255] for i in range(n_shares)]
 
 
+def _chain_gadgets(cipher: SboxAES) -> list[Gadget]:
+    n, cube = cipher.n_shares, [0, 1, 1, 1]
+    table = recorded(
+        "quadratic table in GF(4)", boolean.evaluate_quadratic, n_shares=n, field=4, h=cube
+    )
+    return [table, isw_product(n, 256), *boolean_layers(n)]
+
+
+def _inner_product_gadgets(cipher: SboxAES) -> list[Gadget]:
+    encoding = cipher.encoding
+    return [
+        recorded("IPMult(1)", inner_product.multiply, encoding=encoding),
+        recorded("refresh", inner_product.secure_refresh, encoding=encoding),
+        sharewise("power", inner_product.square, encoding=encoding),
+        sharewise("affine layer", aes.affine, encoding=encoding),
+        linear_sum(encoding),
+    ]
+
+
 SCHEMES = {
-    "aes-unmasked": _unmasked,
-    "aes-rivain-prouff": _rivain_prouff,
-    "aes-quadratic-chain": _quadratic_chain,
-    "aes-inner-product": _inner_product,
+    "aes-unmasked": Scheme(_unmasked, lambda _cipher: []),
+    "aes-rivain-prouff": Scheme(_rivain_prouff, isw_gadgets, three_orders()),
+    "aes-quadratic-chain": Scheme(_quadratic_chain, _chain_gadgets, three_orders()),
+    "aes-inner-product": Scheme(_inner_product, _inner_product_gadgets, three_orders()),
 }

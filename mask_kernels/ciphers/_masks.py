@@ -37,7 +37,7 @@ class MaskSupply:
             first = self._blocks_served
             if self._tape is None:
                 no_tape = memoryview(b"")
-                allowance = Allowance(self._generator_key(), first, no_tape, self._seed is None)
+                allowance = Allowance(generator_key(self._seed), first, no_tape, self._seed is None)
             else:
                 left = self._tape[first * bytes_per_block :]
                 if len(left) < n_blocks * bytes_per_block:
@@ -50,8 +50,10 @@ class MaskSupply:
             self._blocks_served += n_blocks
             return allowance
 
-    def _generator_key(self) -> bytes:
-        if self._seed is None:
-            # Anew for each call, so that a forked process does not repeat its parent's masks.
-            return secrets.token_bytes(32)
-        return hashlib.sha256(str(self._seed).encode()).digest()
+
+def generator_key(seed: int | None) -> bytes:
+    """What a cipher's `seed` stands for. Firmware that is sent it draws the same masks."""
+    if seed is None:
+        # Anew for each call, so that a forked process does not repeat its parent's masks.
+        return secrets.token_bytes(32)
+    return hashlib.sha256(str(seed).encode()).digest()

@@ -1,17 +1,19 @@
 """The AES ciphers of "Masking vs. Multiparty Computation", apart from Rivain and Prouff's."""
 
 from collections.abc import Callable
-
-import numpy as np
-from numpy.typing import NDArray
+from functools import partial
+from typing import Any
 
 from .._checks import whole_number
 from ..encodings import Boolean, Shamir
+from ..gadgets import packed, polynomial, switching
 from ..gadgets.polynomial import stable_sharing
 from . import _mpc_kernel
-from ._aes import MaskedAES
+from ._aes import MaskedAES, Report, table_file
+from ._gadgets import Gadget, boolean_layers, isw_gadgets, linear_sum, recorded, sharewise
 from ._masks import Allowance, MaskSupply
 from ._mpc_tables import KEY_SECRETS, KINDS, Tables, polynomial_tables, tower_tables
+from ._scheme import Bytes, Port, Scheme, c_constant, three_orders
 
 # Each share needs a point of its own among the field's 255. aes_mpc.h has the same limit.
 MAX_ORDER = 100
@@ -33,39 +35,45 @@ class MpcAES(MaskedAES):
         masks: MaskSupply,
         n_secrets: int = 1,
     ) -> None:
-        super().__init__(name, Boolean(n_shares=encoding.n_shares), kind, 0, masks)
-        self.encoding = encoding  # type: ignore[assignment]
-        self.n_secrets = n_secrets
-        self._order = encoding.order if isinstance(encoding, Shamir) else encoding.n_shares - 1
-        self._constants = tables
-        self._bytes_per_block = 32 * self._order + 10 * round_draws
+        super().__init__(name, masks, encoding, 10 * round_draws)
+        self.n_secrets, self._kind, self._tables = n_secrets, kind, tables
 
-    @property
-    def order(self) -> int:
-        """The number of probes that the encoding withstands."""
-        return self._order
+    def port(self) -> Port:
+        """The same cipher for a chip."""
+        packing = {"n_secrets": self.n_secrets} if self._kind in ("opening", "packed") else {}
+        return Port(
+            {"order": self.order} | packing,
+            output_shares_bytes=16 * self.n_shares,
+            mask_bytes=self._drawn,
+            most_cycles=10**6 * (self.n_shares + self.n_secrets) ** 2 + 10**5 * self.n_shares**3,
+            sources=("app/aes_program.c", "schemes/aes_mpc.c"),
+            files=table_file() | {"made/mpc_constants.h": self._constants()},
+            defines={"AES_SBOX": "NULL", "AES_TABLES": "NULL"},
+        )
+
+    def _constants(self) -> bytes:
+        """What aes_mpc.h includes when the scheme is known at compile time."""
+        source = f"enum {{ ORDER = {self.order}, N_SECRETS = {self.n_secrets} }};\n"
+        for name, table in self._tables.items():
+            source += "\nstatic " + c_constant(f"IN_FLASH uint8_t {name}_table[]", table).lstrip()
+        names = ", ".join(f"{name}_table" for name in self._tables)
+        fields = f".kind = {self._kind.upper()}, .order = ORDER, .n_secrets = N_SECRETS"
+        fields += f", .tables = {{{names}}}" if names else ""
+        return f"{source}\nstatic const mpc_scheme fixed_scheme = {{{fields}}};\n".encode()
 
     def _blocks_per_job(self) -> int:
         return max(1, _WORK_PER_JOB // (self.n_shares + self.n_secrets) ** 3)
 
     def _run_kernel(
-        self,
-        key: NDArray[np.uint8],
-        blocks: NDArray[np.uint8],
-        output: NDArray[np.uint8],
-        masks: Allowance,
-        report: Callable[[int], None],
+        self, key: Bytes, blocks: Bytes, output: Bytes, masks: Allowance, report: Report
     ) -> int:
-        scheme = (KINDS.index(self._sbox), self.order, self.n_secrets, [*self._constants.values()])
+        scheme = (KINDS.index(self._kind), self.order, self.n_secrets, [*self._tables.values()])
         supply = (masks.seed, masks.first_stream, masks.tape, report)
         return _mpc_kernel.encrypt(*scheme, self.n_shares, key, blocks, output, *supply)
 
-    def __repr__(self) -> str:
+    def _sharing(self) -> str:
         packing = f", {self.n_secrets} secrets a polynomial" if self.n_secrets > 1 else ""
-        return (
-            f"<{self.name}: order {self.order}, {self.n_shares} shares{packing}, "
-            f"{self._bytes_per_block:,} random bytes a block>"
-        )
+        return f"order {self.order}, {self.n_shares} shares{packing}"
 
 
 def _checked(order: int) -> int:
@@ -124,10 +132,60 @@ def _batch_draws(d: int, t: int) -> int:
     return chain + t * ((2 * t - 1) * (d + 1) + 2 * d)
 
 
+def _switching_gadgets(cipher: MpcAES) -> list[Gadget]:
+    def dirac(a: Any, b: Any, rand: Any) -> Any:
+        return switching.dirac([a, b], rand)
+
+    n = cipher.n_shares
+    inversion = recorded("inversion in GF(4)", switching.inverse_of_nonzero, n_shares=n, field=4)
+    return [
+        # A multiplicative sharing cannot hide zero, which the Dirac function maps away.
+        inversion._replace(secrets=range(1, 4)),
+        recorded("Dirac function of 2 bits", dirac, n_shares=n),
+        *boolean_layers(n),
+    ]
+
+
+def _shamir_gadgets(multiply: Callable[..., Any], cipher: MpcAES) -> list[Gadget]:
+    encoding = cipher.encoding
+    return [
+        recorded("product", multiply, encoding=encoding),
+        recorded("refresh", polynomial.refresh, encoding=encoding),
+        recorded("affine layer", polynomial.affine, encoding=encoding),
+        sharewise("power", polynomial.power, encoding=encoding, exponent=2),
+        linear_sum(encoding),
+    ]
+
+
+def _packed_gadgets(cipher: MpcAES) -> list[Gadget]:
+    encoding = packed.packing(cipher.order, cipher.n_secrets)
+    single = packed.unpacked(encoding)
+    singles = [single] * encoding.n_secrets
+
+    def square(x: Any, rand: Any) -> Any:
+        return packed.multiply(x, x, rand, encoding)
+
+    def pack(*sharings: Any, rand: Any) -> Any:
+        return packed.pack(sharings, rand, encoding)
+
+    return [
+        recorded("product", packed.multiply, encoding=encoding),
+        recorded("square", square, encoding=encoding),
+        recorded("packing", pack, singles, outputs=encoding),
+        recorded("unpacking", packed.unpack, encoding=encoding, outputs=singles),
+        recorded("affine layer", polynomial.affine, encoding=single),
+        linear_sum(single),
+    ]
+
+
 SCHEMES = {
-    "aes-kim-hong-lim": _kim_hong_lim,
-    "aes-switching": _switching,
-    "aes-roche-prouff": _roche_prouff,
-    "aes-roche-prouff-star": _roche_prouff_star,
-    "aes-packed": _packed,
+    "aes-kim-hong-lim": Scheme(_kim_hong_lim, partial(isw_gadgets, field=16), three_orders()),
+    "aes-switching": Scheme(_switching, _switching_gadgets, three_orders()),
+    "aes-roche-prouff": Scheme(
+        _roche_prouff, partial(_shamir_gadgets, polynomial.multiply), three_orders()
+    ),
+    "aes-roche-prouff-star": Scheme(
+        _roche_prouff_star, partial(_shamir_gadgets, polynomial.multiply_star), three_orders()
+    ),
+    "aes-packed": Scheme(_packed, _packed_gadgets, three_orders(n_secrets=4)),
 }

@@ -1,6 +1,5 @@
 """The bitsliced AES of the random-probing paper, whose two phases can be called apart."""
 
-import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -11,18 +10,23 @@ from numpy.typing import NDArray
 from .._checks import whole_number
 from .._runtime import map_in_threads, progress, thread_count
 from .._single_use import SingleUse
-from ..gadgets import bitsliced_aes
+from ..fields import GF
+from ..gadgets import bitsliced_aes, compilers, random_probing
 from . import _precomputed_kernel
-from ._aes import MAX_OUTPUT_BYTES, _checked_blocks
-from ._bytes import BYTES_LIKE, byte_array
+from ._aes import AES, checked_blocks, checked_key
+from ._bytes import BYTES_LIKE
+from ._gadgets import Gadget, sharewise
 from ._masks import Allowance, MaskSupply
 from ._precomputed_layers import aes_layers
+from ._precomputed_source import layers_in_c
+from ._scheme import MAX_OUTPUT_BYTES, Bytes, Port, Scheme
 
 MAX_EXPANSIONS = 3
 # A few hundredths of a second of work, unless one block is more.
 _MASK_BYTES_A_JOB = 1 << 23
 _ONLINE_BLOCKS_A_JOB = 1024
-Bytes = NDArray[np.uint8]
+# Far above what the generator and the gadgets take.
+_MOST_CYCLES_A_MASK_BYTE = 400
 
 
 @cache
@@ -44,29 +48,14 @@ def _mask_words(expansions: int) -> int:
     )
 
 
-class PrecomputedAES:
-    """AES-128 on `n_shares` masks and a public share. `mask_kernels.cipher` makes one.
-
-    It is for study: nothing here protects the computer that it runs on.
-    """
+class PrecomputedAES(AES):
+    """AES-128 on `n_shares` masks and a public share. `encrypt` runs both phases."""
 
     def __init__(self, name: str, masks: MaskSupply, /, expansions: int = 1) -> None:
-        self.name = name
         self.expansions = whole_number(expansions, "expansions", 1, MAX_EXPANSIONS)
-        self.n_shares: int = 3**self.expansions
-        self.random_bytes_drawn = 0
-        self._masks, self._layers = masks, aes_layers()
-        self._counting = threading.Lock()
-
-    @property
-    def order(self) -> int:
-        """The number of probes that the encoding withstands, when the public share is known."""
-        return self.n_shares - 1
-
-    @property
-    def random_bytes_per_block(self) -> int:
-        """How much of a tape one block needs. `random_bytes_drawn` is what the kernel counted."""
-        return 2 * _mask_words(self.expansions)
+        n_shares = 3**self.expansions
+        super().__init__(name, masks, n_shares, n_shares - 1, 2 * _mask_words(self.expansions))
+        self._layers = aes_layers()
 
     @property
     def precomputed_bytes_per_block(self) -> int:
@@ -83,17 +72,12 @@ class PrecomputedAES:
         >>> ready.encrypt(bytes(16)).hex(), ready.n_left
         ('66e94bd4ef8a2c3b884cfa59ca342b2e', 0)
         """
-        key, n_threads = _checked_key(key), thread_count(n_threads)
+        key, n_threads = checked_key(key), thread_count(n_threads)
         most = MAX_OUTPUT_BYTES // self.precomputed_bytes_per_block
         n_blocks = whole_number(n_blocks, "n_blocks", 1, most)
         words = np.empty((n_blocks, self._layers.n_words(self.n_shares)), np.uint16)
         self._each_job(key, n_blocks, n_threads, words.__setitem__)
         return PrecomputedBlocks(self, words)
-
-    def encrypt(self, key: Any, plaintexts: Any, *, n_threads: int | None = None) -> Any:
-        """Both phases for each 16-byte block: bytes give bytes, an (N, 16) array the same."""
-        ciphertexts = self._run(key, plaintexts, 1, n_threads)[..., 0]
-        return ciphertexts.tobytes() if isinstance(plaintexts, BYTES_LIKE) else ciphertexts
 
     def encrypt_to_shares(
         self, key: Any, plaintexts: Any, *, n_threads: int | None = None
@@ -101,21 +85,28 @@ class PrecomputedAES:
         """Like `encrypt`, with one more axis: a byte's `n_shares` masks, then its public share."""
         return self._run(key, plaintexts, self.n_shares + 1, n_threads)
 
-    def _run(self, key: Any, plaintexts: Any, width: int, n_threads: int | None) -> Bytes:
-        key, given = _checked_key(key), _checked_blocks(plaintexts)
-        blocks = given.reshape(-1, 16)
-        if blocks.size * width > MAX_OUTPUT_BYTES:
-            raise ValueError(
-                f"The result would take {blocks.size * width:,} bytes, past the limit of "
-                f"{MAX_OUTPUT_BYTES:,}. Encrypt fewer blocks in a call."
-            )
-        output = np.empty((len(blocks), 16 * width), np.uint8)
+    def port(self) -> Port:
+        """The same cipher for a chip."""
+        return Port(
+            {"expansions": self.expansions},
+            output_shares_bytes=16 * (self.n_shares + 1),
+            mask_bytes=0,
+            most_cycles=_MOST_CYCLES_A_MASK_BYTE * self.random_bytes_per_block,
+            sources=("app/precomputed_program.c", "schemes/aes_precomputed.c"),
+            files={"made/layers.c": layers_in_c(self._layers).encode()},
+            defines={
+                "WITH_PRECOMPUTATION": 1,
+                "N_PRODUCTS": bitsliced_aes.N_ROUNDS * self._layers.products_a_round,
+                "N_SLOTS": self._layers.n_slots,
+            },
+            has_precomputation=True,
+        )
 
+    def _encrypt_into(self, output: Bytes, key: Bytes, blocks: Bytes, n_threads: int) -> None:
         def finish(rows: slice, words: NDArray[np.uint16]) -> None:
             self._run_online(words, blocks[rows], output[rows])
 
-        self._each_job(key, len(blocks), thread_count(n_threads), finish)
-        return output.reshape(*given.shape, width)
+        self._each_job(key, len(blocks), n_threads, finish)
 
     def _each_job(
         self,
@@ -183,7 +174,7 @@ class PrecomputedBlocks(SingleUse):
         return self._run(plaintexts, self._aes.n_shares + 1)
 
     def _run(self, plaintexts: Any, width: int) -> Bytes:
-        given = _checked_blocks(plaintexts)
+        given = checked_blocks(plaintexts)
         blocks = given.reshape(-1, 16)
         output = np.empty((len(blocks), 16 * width), np.uint8)
         words = self._words[self._spend(len(blocks))]
@@ -197,12 +188,20 @@ class PrecomputedBlocks(SingleUse):
         return f"<Precomputation of {self._aes.name}: good for {self.n_left:,} block(s)>"
 
 
-def _checked_key(key: Any) -> Bytes:
-    key = byte_array(key, "key")
-    if key.shape != (16,):
-        got = key.size if key.ndim == 1 else f"an array of shape {key.shape}"
-        raise ValueError(f"key must have 16 bytes, as this is AES-128; got {got}.")
-    return key
+def _gadgets(aes: PrecomputedAES) -> list[Gadget]:
+    """On one bit of a word. The verifier counts the public share as a share like any other."""
+    parts: Any = compilers.expanded_parts(random_probing.Parts(), GF(2), 3, aes.expansions)
+    terms, n = random_probing.submultiply, aes.n_shares + 1
+    return [
+        Gadget("product", parts.multiply),
+        sharewise("terms with a public share", terms, 2, n, parts=parts),
+        Gadget("sum", parts.add),
+        Gadget("copy", parts.copy),
+        Gadget("refresh", parts.refresh),
+        Gadget("refresh in advance", parts.prepare_linear),
+    ]
 
 
-SCHEMES = {"aes-precomputed": PrecomputedAES}
+# A campaign at 27 shares would take hours.
+_COMPARED = ({"expansions": 1}, {"expansions": 2})
+SCHEMES = {"aes-precomputed": Scheme(PrecomputedAES, _gadgets, _COMPARED)}

@@ -1,16 +1,16 @@
 """The AES of the wire-shuffling paper."""
 
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .._checks import whole_number
 from ..encodings import Boolean
 from ..encodings.base import MAX_SHARES
-from ._aes import MaskedAES
+from ._aes import MaskedAES, Report, table_file
+from ._gadgets import isw_gadgets
 from ._masks import Allowance, MaskSupply
+from ._scheme import Bytes, Port, Scheme, three_orders
 from ._vectors import run_in_vectors
 
 # A position is kept in one byte.
@@ -26,38 +26,42 @@ class ShuffledAES(MaskedAES):
     """
 
     def __init__(self, name: str, n_shares: int, width: int, masks: MaskSupply) -> None:
-        super().__init__(name, Boolean(n_shares=n_shares), "shuffled", 0, masks)
+        drawn = _round_bytes(n_shares, width)
+        super().__init__(name, masks, Boolean(n_shares=n_shares), drawn, _input_bytes(n_shares))
         self.width = width
-        self._bytes_per_block = _input_bytes(n_shares) + _round_bytes(n_shares, width)
 
     def encrypt_to_slots(
         self, key: Any, plaintexts: bytes | ArrayLike, *, n_threads: int | None = None
-    ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    ) -> tuple[Bytes, Bytes]:
         """The output as it is computed: each share's position, and its slots on one more axis."""
         flat = self._run(key, plaintexts, self.n_shares * (1 + self.width), n_threads)
         wires = flat.reshape(*flat.shape[:-1], self.n_shares, 1 + self.width)
         return wires[..., 0], wires[..., 1:]
 
+    def port(self) -> Port:
+        """The same cipher for a chip."""
+        return Port(
+            {"order": self.order, "width": self.width},
+            output_shares_bytes=16 * self.n_shares,
+            mask_bytes=self._drawn,
+            most_cycles=10**6 * (self.n_shares + 1) ** 2 * (self.width + 4),
+            sources=("app/shuffled_program.c", "schemes/shuffled_aes.c"),
+            files=table_file(),
+            defines={"FIXED_WIDTH": self.width},
+        )
+
     def _blocks_per_job(self) -> int:
         return max(1, super()._blocks_per_job() // (8 * self.width))
 
     def _run_kernel(
-        self,
-        key: NDArray[np.uint8],
-        blocks: NDArray[np.uint8],
-        output: NDArray[np.uint8],
-        masks: Allowance,
-        report: Callable[[int], None],
+        self, key: Bytes, blocks: Bytes, output: Bytes, masks: Allowance, report: Report
     ) -> int:
         return run_in_vectors(
             "shuffled", self.n_shares, self.width, key, blocks, output, masks, report
         )
 
-    def __repr__(self) -> str:
-        return (
-            f"<{self.name}: {self.encoding}, each share among {self.width} slots, "
-            f"{self._bytes_per_block:,} random bytes a block>"
-        )
+    def _sharing(self) -> str:
+        return f"{self.encoding}, each share among {self.width} slots"
 
 
 def _input_bytes(n_shares: int) -> int:
@@ -80,4 +84,4 @@ def _shuffled(name: str, masks: MaskSupply, /, order: int = 1, width: int = 4) -
     return ShuffledAES(name, n_shares, whole_number(width, "width", 1, MAX_WIDTH), masks)
 
 
-SCHEMES = {"aes-shuffled": _shuffled}
+SCHEMES = {"aes-shuffled": Scheme(_shuffled, isw_gadgets, three_orders(width=4))}

@@ -1,15 +1,12 @@
 """The vector paths of the AES ciphers, and Rivain and Prouff's AES on them."""
 
-from collections.abc import Callable
 from typing import Literal
-
-import numpy as np
-from numpy.typing import NDArray
 
 from .._runtime import vector_path
 from . import _vector_kernel
-from ._aes import MaskedAES
+from ._aes import Report, SboxAES
 from ._masks import Allowance
+from ._scheme import Bytes
 
 # In the order of `_runtime.VECTOR_PATHS`.
 PATH_NAMES = ("portable", "AVX2", "GFNI and VAES")
@@ -31,11 +28,11 @@ def run_in_vectors(
     scheme: Literal["rows", "lanes", "shuffled"],
     n_shares: int,
     width: int,
-    key: NDArray[np.uint8],
-    blocks: NDArray[np.uint8],
-    output: NDArray[np.uint8],
+    key: Bytes,
+    blocks: Bytes,
+    output: Bytes,
     masks: Allowance,
-    report: Callable[[int], None],
+    report: Report,
 ) -> int:
     """Encrypt one job's blocks, and return the number of mask bytes drawn."""
     path = cipher_path()
@@ -57,7 +54,7 @@ def run_in_vectors(
     )
 
 
-class RivainProuffAES(MaskedAES):
+class RivainProuffAES(SboxAES):
     """Rivain and Prouff's AES: many blocks side by side, or one block row by row.
 
     Whichever way it runs, a seed or a tape gives the shares of the scalar core.
@@ -71,12 +68,7 @@ class RivainProuffAES(MaskedAES):
         return max(1, n_blocks // _MOST_LANES) * _MOST_LANES
 
     def _run_kernel(
-        self,
-        key: NDArray[np.uint8],
-        blocks: NDArray[np.uint8],
-        output: NDArray[np.uint8],
-        masks: Allowance,
-        report: Callable[[int], None],
+        self, key: Bytes, blocks: Bytes, output: Bytes, masks: Allowance, report: Report
     ) -> int:
         n = self.n_shares
         # Idle lanes cost as much as busy ones, and rows gain more the longer they are.

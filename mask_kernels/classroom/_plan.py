@@ -15,13 +15,14 @@ import numpy as np
 
 from .._checks import whole_number
 from .._resources import ROOT
+from ..images._targets import TARGETS
 from ..traces import Traces
 from ._answers import Answer, as_answer, spelt
 from ._function import Function
 
 MASTERS = ROOT / "notebooks" / "labs"
 LAST_LAB = 99
-ARM = ("stm32f3", "stm32f4", "sam4s", "stm32f0")
+ARM = tuple(name for name, target in TARGETS.items() if not target.is_avr)
 # The key of all captures. It is no secret: a student needs it to see whether an attack has worked.
 BENCH_KEY = b"Masking,HandsOn!"
 MARKS_FOR_A_CHECK = 1

@@ -11,7 +11,7 @@ import click
 @click.option(
     "--target",
     metavar="CHIP",
-    help="The real board's chip, which is erased: stm32f3, stm32f4, sam4s, stm32f0 or xmega.",
+    help="The real board's chip, such as stm32f3 or xmega. It is erased.",
 )
 @click.option("--serial-number", metavar="NUMBER", help="The scope to use, if there are several.")
 @click.option(

@@ -13,18 +13,22 @@ from typing import Any
 from filelock import FileLock
 
 from .._checks import one_of
-from .._runtime import progress
 from ..circuits import Circuit
-from ._ciphers import cipher_program
-from ._gadgets import SOURCE_SUFFIXES, circuit_program, source_program
+from ._ciphers import cipher_recipe
+from ._compiling import compile_all
+from ._first_release import first_hash
+from ._gadgets import circuit_recipe, source_recipe
 from ._gnu_assembly import for_clang
-from ._image import DESCRIPTION, FORMAT_VERSION, Image, cache_folder, cached_image
-from ._linking import ADVICE_IF_TOO_LARGE, link
-from ._program import Program
-from ._sources import configuration, gather, write_files
+from ._image import Image
+from ._linking import link
+from ._program import Recipe
+from ._sources import CONFIGURATION, SOURCE_SUFFIXES, configuration, gather, write_files
+from ._storage import cache_folder, cached_image, describe
 from ._targets import Target, target_named
-from ._toolchain import Toolchain, avr_toolchain, run, toolchain_named
+from ._toolchain import Toolchain, avr_toolchain, toolchain_named
 
+# Raise it when this package makes other bytes from the same description, as by a new layout.
+_METHOD = 1
 # An AVR gets these from avr-libc.
 _ARM_RUNTIME = ("hal/startup.c", "hal/memory.c", "hal/image.ld")
 _COMMON_SOURCES = (
@@ -70,7 +74,7 @@ def build(
     toolchain = _toolchain_for(chip, compiler)
     if not isinstance(barriers, bool):
         raise TypeError(f"barriers must be True or False; got {reprlib.repr(barriers)}.")
-    chosen = _program_of(program, barriers, parameters)
+    chosen = _recipe_of(program, barriers, parameters)
     flags = ["-DWITH_HARDWARE_RANDOM"] if chip.has_generator else []
     if not barriers:
         flags.append("-DWITHOUT_VALUE_BARRIERS")
@@ -85,18 +89,18 @@ def _toolchain_for(target: Target, compiler: str | None) -> Toolchain:
     return avr_toolchain()
 
 
-def _program_of(program: Any, barriers: bool, parameters: dict[str, Any]) -> Program:
+def _recipe_of(program: Any, barriers: bool, parameters: dict[str, Any]) -> Recipe:
     if isinstance(program, Circuit):
         if parameters:
             raise TypeError(f"A circuit knows its own shape, so leave out {min(parameters)}=.")
-        return circuit_program(program, barriers)
+        return circuit_recipe(program, barriers)
     if isinstance(program, str) and not Path(program).suffix:
-        return cipher_program(program, parameters)
+        return cipher_recipe(program, parameters)
     listed = program if isinstance(program, list | tuple) else [program]
     if listed and all(isinstance(entry, str | os.PathLike) for entry in listed):
         paths = [Path(entry).expanduser() for entry in listed]
         if all(path.suffix in (*SOURCE_SUFFIXES, ".h") for path in paths):
-            return source_program(paths, **parameters)
+            return source_recipe(paths, **parameters)
     advice = " Record a gadget first, with Circuit.record." if callable(program) else ""
     raise TypeError(
         "Firmware is built from a cipher's name, a Circuit, or .c and .S files; "
@@ -104,81 +108,60 @@ def _program_of(program: Any, barriers: bool, parameters: dict[str, Any]) -> Pro
     )
 
 
-def build_program(
-    program: Program, target: Target, toolchain: Toolchain, extra: list[str]
-) -> Image:
+def build_program(recipe: Recipe, target: Target, toolchain: Toolchain, extra: list[str]) -> Image:
     """Build with `extra` flags, unless the cache has the very same build."""
-    runtime = () if target.is_avr else _ARM_RUNTIME
-    files = gather([*runtime, *_COMMON_SOURCES, *target.hal_sources], program)
-    sources = [name for name in files if name.endswith(SOURCE_SUFFIXES)]
+    names = [*(() if target.is_avr else _ARM_RUNTIME), *_COMMON_SOURCES, *target.hal_sources]
     core = [f"-mmcu={target.core}"] if target.is_avr else [f"-mcpu={target.core}", *_ARM_FLAGS]
-    flags = [*core, *_FLAGS, f"-DFIXED_N_SHARES={program.n_shares}", *extra]
-
-    identity: dict[str, Any] = {
-        "scheme": program.scheme,
-        "parameters": program.parameters,
-        "target": target.name,
+    flags = [*core, *_FLAGS, f"-DFIXED_N_SHARES={recipe.n_shares}", *extra]
+    identity = {"scheme": recipe.scheme, "parameters": recipe.parameters, "target": target.name}
+    files = gather(names, recipe, [target.hal]) | {CONFIGURATION: configuration(recipe, identity)}
+    if toolchain.is_clang:
+        files |= for_clang(recipe.files)
+    image_hash = _hash_of(files, recipe.mask_bytes, target, toolchain.version, flags)
+    files[CONFIGURATION] = configuration(recipe, identity | {"hash": image_hash})
+    # What the bytes do not depend on, so that the cache may have it otherwise.
+    facts: dict[str, Any] = {
+        "program": recipe.program,
+        "first_hash": first_hash(recipe, target, toolchain.version, flags, names),
     }
-    recipe = (FORMAT_VERSION, toolchain.version, flags, target, program, sorted(files.items()))
-    identity["hash"] = image_hash = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
-    files["made/config.h"] = configuration(program, identity)
-    if toolchain.version.startswith("clang"):
-        files |= for_clang(program.files)
 
     folder = cache_folder() / image_hash
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        if image := cached_image(image_hash):
+        if cached := cached_image(image_hash):
+            if (image := replace(cached, **facts)) != cached:
+                describe(image, folder)
             return image
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as aside:
             fresh = Path(aside, "image")
             write_files(files, fresh)
-            _compile(fresh, sources, program, target, toolchain, flags)
-            description: dict[str, Any] = identity | {
-                "format_version": FORMAT_VERSION,
-                "compiler": toolchain.version,
-                "flags": " ".join(flags),
-                "windows": list(program.windows),
-                "n_shares": program.n_shares,
-                "_key_bytes": program.key_bytes,
-                "_input_bits": list(program.input_bits),
-                "_most_cycles": program.most_cycles,
-                **link(fresh, program, target, toolchain),
-            }
-            (fresh / DESCRIPTION).write_text(json.dumps(description, indent=1), encoding="utf-8")
+            compile_all(fresh, files, recipe, target, toolchain, flags)
+            image = Image(
+                target=target.name,
+                hash=image_hash,
+                compiler=toolchain.version,
+                flags=" ".join(flags),
+                folder=folder,
+                **facts,
+                **link(fresh, recipe, target, toolchain),
+            )
+            describe(image, fresh)
             shutil.rmtree(folder, ignore_errors=True)
             fresh.rename(folder)
-    del description["format_version"]
-    return Image(**description, folder=folder)
+    return image
 
 
-def _compile(
-    folder: Path,
-    sources: list[str],
-    program: Program,
-    target: Target,
-    toolchain: Toolchain,
-    flags: list[str],
-) -> None:
-    (folder / "objects").mkdir()
-    includes = [f"-I{name}" for name in ("made", "app", "own", "schemes", "hal")]
-    command = [*toolchain.compile, *flags, *includes, f"-Ihal/{target.name}", "-fstack-usage"]
-    # For the assembler's `.include`, which does not look beside the file that it is reading.
-    command.append("-Iyours")
-    with progress(len(sources), "Compiling", "files") as bar:
-        for number, source in enumerate(sources):
-            try:
-                run([*command, "-c", source, "-o", f"objects/{number:03}.o"], folder)
-            except ValueError as complaint:
-                if target.is_avr and "is too large" in str(complaint):
-                    raise ValueError(
-                        f"{program.scheme} has an array of more than 32 KB, which the "
-                        f"{target.name} cannot address. {ADVICE_IF_TOO_LARGE}"
-                    ) from complaint
-                if source.lower().endswith(".s") and toolchain.version.startswith("clang"):
-                    raise ValueError(
-                        f"{complaint}\nIf GNU's assembler takes this file, install "
-                        'arm-none-eabi-gcc and give compiler="gcc".'
-                    ) from complaint
-                raise
-            bar.update()
+def _hash_of(
+    files: dict[str, bytes], mask_bytes: int, target: Target, compiler: str, flags: list[str]
+) -> str:
+    """Of all that decides the binary, as JSON."""
+    decisive = {
+        "method": _METHOD,
+        "compiler": compiler,
+        "flags": flags,
+        "files": {name: hashlib.sha256(text).hexdigest() for name, text in files.items()},
+        "link_order": [name for name in files if name.endswith(SOURCE_SUFFIXES)],
+        "memories": [target.flash_start, target.flash_bytes, target.ram_bytes],
+        "mask_bytes": mask_bytes,
+    }
+    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:16]

@@ -3,20 +3,20 @@
 import os
 import reprlib
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from .._resources import ROOT
 from ..ciphers import cipher
-from ..ciphers._catalogue import FAMILY_OF, checked_name
-from ._program import Program, read_source
+from ..ciphers._catalogue import checked_name
+from ..ciphers._scheme import MaskedCipher
+from ._program import MAX_SHARES, USUAL_FIXED_BLOCK, Recipe, read_source
 from ._sources import gather
 
 _EVERY_BYTE = range(256)
 
 
-def cipher_program(name: str, parameters: dict[str, Any]) -> Program:
+def cipher_recipe(name: str, parameters: dict[str, Any]) -> Recipe:
     """The cipher `name`, with the parameters that `mask_kernels.cipher` takes.
 
     Firmware also takes `edited` and `mask_values`.
@@ -27,13 +27,12 @@ def cipher_program(name: str, parameters: dict[str, Any]) -> Program:
     if "seed" in parameters or "tape" in parameters:
         raise TypeError("An image holds no masks, so it takes no seed or tape. Seed the capture.")
     name = checked_name(name, parameters, ("mask_values", "edited", "compiler", "barriers"))
-    family = import_module(f"._families.{FAMILY_OF[name]}", __package__)
-    program: Program = family.program(cipher(name, **parameters))
+    recipe = _recipe_of(cipher(name, **parameters))
     if mask_values is not None:
-        program = _with_biased_masks(program, mask_values)
+        recipe = _with_biased_masks(recipe, mask_values)
     if not edits:
-        return program
-    used = gather(["app/main.c", "app/mask_supply.c", "schemes/mask_generator.c"], program)
+        return recipe
+    used = gather(["app/main.c", "app/mask_supply.c", "schemes/mask_generator.c"], recipe)
     if edits.keys().isdisjoint(used):
         own = sorted(Path(path).name for path in used if path.startswith("schemes/"))
         raise ValueError(
@@ -41,10 +40,30 @@ def cipher_program(name: str, parameters: dict[str, Any]) -> Program:
             f"Its files are {', '.join(own)}."
         )
     edited = {"edited": sorted(Path(path).name for path in edits)}
-    return replace(program, parameters=program.parameters | edited, files=program.files | edits)
+    parameters, files = recipe.parameters | edited, recipe.files | edits
+    return replace(recipe, parameters=parameters, files=files, is_readers_own=True)
 
 
-def _with_biased_masks(program: Program, values: Any) -> Program:
+def _recipe_of(chosen: MaskedCipher) -> Recipe:
+    if chosen.n_shares > MAX_SHARES:
+        raise ValueError(
+            f"Firmware goes up to order {MAX_SHARES - 1}; got {chosen.n_shares - 1:,}. "
+            "For higher orders, run mask_kernels.cipher on the host."
+        )
+    return Recipe(
+        scheme=chosen.name,
+        n_shares=chosen.n_shares,
+        windows=chosen.windows,
+        input_bits=b"\xff" * len(USUAL_FIXED_BLOCK),
+        output_bytes=chosen.block_bytes,
+        default_key=chosen.example_key,
+        default_fixed=USUAL_FIXED_BLOCK,
+        reference=chosen.unmasked,
+        **chosen.port()._asdict(),
+    )
+
+
+def _with_biased_masks(recipe: Recipe, values: Any) -> Recipe:
     # With one value alone, code that waits for a nonzero mask might never end.
     if not (
         isinstance(values, range)
@@ -56,13 +75,13 @@ def _with_biased_masks(program: Program, values: Any) -> Program:
             f"range(16, 256); got {reprlib.repr(values)}."
         )
     if values == _EVERY_BYTE:
-        return program
+        return recipe
     return replace(
-        program,
-        parameters=program.parameters | {"mask_values": str(range(values.start, values.stop))},
-        defines=program.defines | {"LEAST_MASK": values.start, "N_MASK_VALUES": len(values)},
+        recipe,
+        parameters=recipe.parameters | {"mask_values": str(range(values.start, values.stop))},
+        defines=recipe.defines | {"LEAST_MASK": values.start, "N_MASK_VALUES": len(values)},
         # Each mask costs two bytes of the generator, and a product.
-        most_cycles=3 * program.most_cycles,
+        most_cycles=3 * recipe.most_cycles,
     )
 
 

@@ -17,10 +17,9 @@ from ..circuits._ports import boolean, decode, encode, n_secrets
 from ..circuits._record import common_encoding
 from ..encodings import Encoding
 from ..words import Words
-from ._program import MAX_SHARES, Program, read_source
+from ._program import MAX_SHARES, Recipe, read_source
 from ._protocol import MOST_REPLY_BYTES, MOST_REQUEST_BYTES
 
-SOURCE_SUFFIXES = (".c", ".S", ".s")
 _TEMPLATE_ADVICE = "mask_kernels.images.write_template writes one to edit."
 _MOST_CYCLES = 50_000_000
 _MAX_RANDOMS = 1 << 16
@@ -42,12 +41,12 @@ def write_template(path: str | os.PathLike[str]) -> Path:
     return path
 
 
-def circuit_program(circuit: Circuit, barriers: bool) -> Program:
+def circuit_recipe(circuit: Circuit, barriers: bool) -> Recipe:
     """The circuit's emitted C, between the sharing and the unmasking of its encodings."""
     inputs, outputs = (
         [port.encoding for port in ports] for ports in (circuit.inputs, circuit.outputs)
     )
-    program = _around_gadget(circuit.name, inputs, outputs)
+    recipe = _around_gadget(circuit.name, inputs, outputs)
     element = dtype_of(circuit.field)
     places = [
         f"{array} + {start}"
@@ -60,14 +59,14 @@ def circuit_program(circuit: Circuit, barriers: bool) -> Program:
         f"{{\n    circuit({', '.join(places)}, masks);\n}}\n"
     )
     return replace(
-        program,
+        recipe,
         mask_bytes=circuit.count().randoms * element.itemsize,
-        files=program.files | {"made/circuit.c": source.encode()},
-        defines=program.defines | ({"DRAWS_NONZERO": 1} if _draws_nonzero(circuit) else {}),
+        files=recipe.files | {"made/circuit.c": source.encode()},
+        defines=recipe.defines | ({"DRAWS_NONZERO": 1} if _draws_nonzero(circuit) else {}),
     )
 
 
-def source_program(
+def source_recipe(
     paths: Sequence[Path],
     *,
     inputs: int | None = None,
@@ -77,7 +76,7 @@ def source_program(
     field: Any = None,
     encoding: Encoding | None = None,
     **unknown: Any,
-) -> Program:
+) -> Recipe:
     """Files that define the function of `firmware/own/gadget.h`."""
     files = _read_with_headers(paths)
     if unknown or inputs is None or randoms is None:
@@ -96,12 +95,12 @@ def source_program(
         "outputs": whole_number(outputs, "outputs", 1, MOST_REPLY_BYTES),
         "randoms": whole_number(randoms, "randoms", 0, _MAX_RANDOMS),
     }
-    program = _around_gadget(paths[0].name, [encoding] * inputs, [encoding] * outputs)
+    recipe = _around_gadget(paths[0].name, [encoding] * inputs, [encoding] * outputs)
     return replace(
-        program,
-        parameters=program.parameters | shape,
-        files=program.files | files,
-        defines=program.defines | {f"N_{name.upper()}": count for name, count in shape.items()},
+        recipe,
+        parameters=recipe.parameters | shape,
+        files=recipe.files | files,
+        defines=recipe.defines | {f"N_{name.upper()}": count for name, count in shape.items()},
     )
 
 
@@ -122,8 +121,8 @@ def _read_with_headers(paths: Sequence[Path]) -> dict[str, bytes]:
     return files
 
 
-def _around_gadget(name: str, inputs: list[Encoding], outputs: list[Encoding]) -> Program:
-    """All of a gadget's program but the gadget."""
+def _around_gadget(name: str, inputs: list[Encoding], outputs: list[Encoding]) -> Recipe:
+    """All of a gadget's recipe but the gadget."""
     domain = inputs[0].field
     element = dtype_of(domain)
     n_shares = max(encoding.n_shares for encoding in (*inputs, *outputs))
@@ -157,16 +156,16 @@ def _around_gadget(name: str, inputs: list[Encoding], outputs: list[Encoding]) -
         unmask_outputs, [boolean(shares_out, domain)], outputs=[boolean(values_out, domain)]
     )
     ones = domain.size - 1
-    return Program(
+    return Recipe(
         scheme=name,
         parameters={"n_shares": n_shares, "field": str(domain)},
         windows=("gadget", "all"),
         n_shares=n_shares,
-        key_bytes=0,
         input_bits=ones.to_bytes(element.itemsize, "little") * values_in,
         output_bytes=values_out * element.itemsize,
+        default_fixed=bytes(values_in * element.itemsize),
+        is_readers_own=True,
         output_shares_bytes=shares_out * element.itemsize,
-        mask_bytes=0,
         most_cycles=_MOST_CYCLES,
         sources=("app/gadget_program.c",),
         files={f"made/{p.name}.c": p.to_c(p.name).encode() for p in (sharing, unmasking)},

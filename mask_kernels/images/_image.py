@@ -1,88 +1,78 @@
-"""A built image, and the cache that keeps it."""
+"""A program, built for a target."""
 
-import json
-import os
-import re
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
 
-from .._extras import import_board_module
+from ._program import Program
 from ._targets import TARGETS
-
-FORMAT_VERSION = 1
-DESCRIPTION = "image.json"
 
 
 @dataclass(frozen=True, repr=False)
 class Image:
     """Firmware for one target. `folder` holds `image.elf`, `image.hex` and the sources as compiled.
 
-    `hash` covers the sources, the compiler and its flags. `ram_bytes` includes the room kept for
-    the stack and the mask buffer.
+    `hash` covers the sources, the compiler and its flags, and `first_hash` is the one that release
+    0.1.0 gave the same build. `ram_bytes` includes the room kept for the stack and the mask buffer.
     """
 
-    scheme: str
-    parameters: dict[str, Any]
+    program: Program
     target: str
     hash: str
+    first_hash: str
     compiler: str
     flags: str
-    windows: list[str]
-    n_shares: int
     flash_bytes: int
     ram_bytes: int
     stack_bytes: int
     mask_buffer_bytes: int
     folder: Path
-    _key_bytes: int
-    _input_bits: list[int]
-    _most_cycles: int
 
     def __hash__(self) -> int:
         return int(self.hash, 16)
 
     @property
-    def _flash(self) -> bytes:
+    def scheme(self) -> str:
+        """The name of the cipher, the circuit or the first file."""
+        return self.program.scheme
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """What it was built with."""
+        return self.program.parameters
+
+    @property
+    def windows(self) -> list[str]:
+        """The parts that it can raise the trigger for."""
+        return list(self.program.windows)
+
+    @property
+    def n_shares(self) -> int:
+        """Of each value."""
+        return self.program.n_shares
+
+    @property
+    def flash(self) -> bytes:
+        """What the chip's flash holds, from its start."""
         return (self.folder / "image.bin").read_bytes()
 
     @property
-    def _is_emulated(self) -> bool:
-        return not TARGETS[self.target].is_avr
+    def is_emulated(self) -> bool:
+        """Whether the emulator can run it."""
+        return TARGETS[self.target].is_emulated
 
-    @property
-    def _title(self) -> str:
-        given = ", ".join(f"{name}={value}" for name, value in self.parameters.items())
-        return f"{self.scheme} ({given})" if given else self.scheme
+    def is_known_as(self, stored_hash: Any) -> bool:
+        """Whether what recorded this hash, in any release, came from the same build."""
+        return stored_hash in (self.hash, self.first_hash)
 
     def __repr__(self) -> str:
+        given = ", ".join(f"{name}={value}" for name, value in self.parameters.items())
+        title = f"{self.scheme} ({given})" if given else self.scheme
         return (
-            f"{self._title} for {self.target}: {self.flash_bytes:,} bytes of flash and "
+            f"{title} for {self.target}: {self.flash_bytes:,} bytes of flash and "
             f"{self.ram_bytes:,} of RAM, built by {self.compiler}, hash {self.hash}"
         )
 
     def _repr_html_(self) -> str:
         return f"<p>{escape(repr(self))}</p>"
-
-
-def cache_folder() -> Path:
-    """Where images are kept: under MASK_KERNELS_CACHE, or else in the user's cache."""
-    chosen = os.environ.get("MASK_KERNELS_CACHE")
-    platformdirs = import_board_module("platformdirs", "Building firmware")
-    return Path(chosen or platformdirs.user_cache_dir("mask_kernels")).absolute() / "images"
-
-
-def cached_image(image_hash: str) -> Image | None:
-    """The image with this hash, if this computer has built it and still has all of it."""
-    # A board reports its hash too, so it is checked before it becomes a path.
-    if not re.fullmatch(r"[0-9a-f]{16}", image_hash):
-        return None
-    folder = cache_folder() / image_hash
-    needed = (DESCRIPTION, "image.bin", "image.elf", "image.hex")
-    if not all((folder / name).is_file() for name in needed):
-        return None
-    described = json.loads((folder / DESCRIPTION).read_text(encoding="utf-8"))
-    if described.pop("format_version") != FORMAT_VERSION:
-        return None
-    return Image(**described, folder=folder)

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from .._extras import import_board_module
-from ._program import Program
+from ._program import Recipe
 from ._targets import RAM_START, Target
 from ._toolchain import AVR_ROOM_TO_MEASURE_IN, Toolchain, run
 
-_GENERATOR_BLOCK_BYTES = 64
+GENERATOR_BLOCK_BYTES = 64
 # The end of a line of -fstack-usage, which begins with a file's name, whatever that holds.
 _FRAME = re.compile(rb"\t(\d+)\t(?:static|dynamic)(?:,bounded)?\r?$", re.MULTILINE)
 # Assembly does not report its frames. gadget.h promises it this much.
@@ -24,23 +24,23 @@ _AVR_TABLE_BYTES = 1 << 16
 ADVICE_IF_TOO_LARGE = "Use fewer shares or less code, or a larger target."
 
 
-def link(folder: Path, program: Program, target: Target, toolchain: Toolchain) -> dict[str, int]:
+def link(folder: Path, recipe: Recipe, target: Target, toolchain: Toolchain) -> dict[str, int]:
     """Write the image in its three forms, and return its sizes."""
     objects = folder / "objects"
     # Without recursion, no chain of calls holds a function twice.
     frames = [
         int(size) for report in objects.glob("*.su") for size in _FRAME.findall(report.read_bytes())
     ]
-    if any(name.lower().endswith(".s") for name in (*program.sources, *program.files)):
+    if any(name.lower().endswith(".s") for name in (*recipe.sources, *recipe.files)):
         frames.append(_ASSEMBLY_STACK_BYTES)
     stack_bytes = _round_up(sum(frames) + _SPARE_STACK_BYTES, 8)
     # One block more, for what the sharing of the inputs leaves unread.
-    wanted = _round_up(program.mask_bytes, _GENERATOR_BLOCK_BYTES) + _GENERATOR_BLOCK_BYTES
+    wanted = _round_up(recipe.mask_bytes, GENERATOR_BLOCK_BYTES) + GENERATOR_BLOCK_BYTES
     inputs = sorted(f"objects/{path.name}" for path in objects.glob("*.o"))
     command = [*toolchain.link, *inputs, "-o", "image.elf"]
     lay_out = _link_avr if target.is_avr else _link_arm
     flash, fixed_ram, mask_buffer_bytes = lay_out(
-        folder, command, program, target, stack_bytes, min(wanted, target.ram_bytes)
+        folder, command, recipe, target, stack_bytes, min(wanted, target.ram_bytes)
     )
     shutil.rmtree(objects)
 
@@ -57,7 +57,7 @@ def link(folder: Path, program: Program, target: Target, toolchain: Toolchain) -
 
 
 def _link_arm(
-    folder: Path, command: list[str], program: Program, target: Target, stack: int, masks: int
+    folder: Path, command: list[str], recipe: Recipe, target: Target, stack: int, masks: int
 ) -> tuple[bytes, int, int]:
     """The flash's contents, the RAM for data and stack, and the RAM for masks."""
     (folder / "sizes.ld").write_text(
@@ -72,12 +72,12 @@ def _link_arm(
     elf, symbols = _read(folder)
     flash = _flash_contents(elf, symbols["data_in_flash"] - target.flash_start)
     fixed_ram = symbols["mask_buffer"] - RAM_START
-    _check_fit(program, target, len(flash), fixed_ram, stack)
+    _check_fit(recipe, target, len(flash), fixed_ram, stack)
     return flash, fixed_ram, symbols["mask_buffer_end"] - symbols["mask_buffer"]
 
 
 def _link_avr(
-    folder: Path, command: list[str], program: Program, target: Target, stack: int, masks: int
+    folder: Path, command: list[str], recipe: Recipe, target: Target, stack: int, masks: int
 ) -> tuple[bytes, int, int]:
     """The same, in the toolchain's own layout: data, then our masks, and the stack at the top."""
 
@@ -88,10 +88,10 @@ def _link_avr(
 
     elf, symbols = link_with(0, *AVR_ROOM_TO_MEASURE_IN)
     fixed_ram = symbols["_end"] - elf.get_section_by_name(".data")["sh_addr"] + stack
-    _check_fit(program, target, symbols["__data_load_end"], fixed_ram, stack)
+    _check_fit(recipe, target, symbols["__data_load_end"], fixed_ram, stack)
     if symbols["__ctors_start"] > _AVR_TABLE_BYTES:
         raise ValueError(
-            f"{program.scheme} has {symbols['__ctors_start']:,} bytes of tables, and the "
+            f"{recipe.scheme} has {symbols['__ctors_start']:,} bytes of tables, and the "
             f"{target.name} can read {_AVR_TABLE_BYTES:,}. {ADVICE_IF_TOO_LARGE}"
         )
     masks = min(masks, target.ram_bytes - fixed_ram)
@@ -119,17 +119,17 @@ def _flash_contents(elf: Any, data_offset: int) -> bytes:
     return loaded[".text"].ljust(data_offset, b"\xff") + loaded.get(".data", b"")
 
 
-def _check_fit(program: Program, target: Target, flash: int, ram: int, stack: int) -> None:
+def _check_fit(recipe: Recipe, target: Target, flash: int, ram: int, stack: int) -> None:
     if flash > target.flash_bytes:
         raise ValueError(
-            f"{program.scheme} needs {flash:,} bytes of flash, and the {target.name} has "
+            f"{recipe.scheme} needs {flash:,} bytes of flash, and the {target.name} has "
             f"{target.flash_bytes:,}. {ADVICE_IF_TOO_LARGE}"
         )
     # The block that the sharing has begun, and one to fill before the window.
-    masks = _GENERATOR_BLOCK_BYTES * (2 if program.mask_bytes else 1)
+    masks = GENERATOR_BLOCK_BYTES * (2 if recipe.mask_bytes else 1)
     if ram + masks > target.ram_bytes:
         raise ValueError(
-            f"{program.scheme} needs {ram + masks:,} bytes of RAM ({ram - stack:,} for data, "
+            f"{recipe.scheme} needs {ram + masks:,} bytes of RAM ({ram - stack:,} for data, "
             f"{stack:,} for the stack and {masks} for masks), and the {target.name} has "
             f"{target.ram_bytes:,}. {ADVICE_IF_TOO_LARGE}"
         )

@@ -1,28 +1,107 @@
-"""What an image runs, as sources and sizes: the step between a user's request and the compiler."""
+"""What firmware does, as the host must know it, and the sources that make it."""
 
-import textwrap
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
+
+from .._checks import one_of
+from ..ciphers._aes import AES
+from ..ciphers._bytes import sized_bytes
 
 # Past this, one block takes minutes on a chip.
 MAX_SHARES = 256
 MAX_SOURCE_BYTES = 1 << 23
+# The fixed plaintext that TVLA tests commonly use.
+USUAL_FIXED_BLOCK = bytes.fromhex("da39a3ee5e6b4b0d3255bfef95601890")
 
 
-def check_shares(n_shares: int) -> None:
-    """Refuse a cipher with more shares than any chip can run."""
-    if n_shares > MAX_SHARES:
-        raise ValueError(
-            f"Firmware goes up to order {MAX_SHARES - 1}; got {n_shares - 1:,}. "
-            "For higher orders, run mask_kernels.cipher on the host."
-        )
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    """What firmware takes and gives. Boards and campaigns ask this, and guess nothing."""
+
+    scheme: str
+    parameters: dict[str, Any]
+    n_shares: int
+    # From the shortest.
+    windows: tuple[str, ...]
+    # One byte for each byte of input, with the bits that it may have.
+    input_bits: bytes
+    output_bytes: int
+    # It has the length of every key, so it is empty if there is none.
+    default_key: bytes = b""
+    default_fixed: bytes = b""
+    # The host's cipher that gives the right outputs. Without one, they are its own with masks off.
+    reference: str | None = None
+    # A run that takes longer is taken to hang.
+    most_cycles: int
+    # A gadget or an edited cipher, which no test of ours has seen.
+    is_readers_own: bool = False
+    # Somebody else's firmware takes a key and an input, and none of our other commands.
+    is_stock: bool = False
+    has_precomputation: bool = False
+
+    @property
+    def key_bytes(self) -> int:
+        """Zero if it takes no key."""
+        return len(self.default_key)
+
+    def checked_key(self, key: Any) -> bytes:
+        """From a user's `key`, which may be None."""
+        if key is None:
+            return self.default_key
+        if not self.key_bytes:
+            raise ValueError(f"{self.scheme} takes no key. Its inputs are random, or fixed=.")
+        return sized_bytes(key, "key", self.key_bytes).tobytes()
+
+    def checked_fixed(self, fixed: Any) -> bytes:
+        """From a user's fixed input, which may be None."""
+        if fixed is None:
+            return self.default_fixed
+        given = sized_bytes(fixed, "fixed", len(self.input_bits)).tobytes()
+        if any(byte & ~allowed for byte, allowed in zip(given, self.input_bits, strict=True)):
+            raise ValueError(f"fixed holds a value outside {self.parameters['field']}.")
+        return given
+
+    def checked_window(self, window: Any) -> str:
+        """From a user's `window`. By default it is a round, or else the shortest."""
+        if window is None:
+            return "round" if "round" in self.windows else self.windows[0]
+        return one_of(window, f"window, for {self.scheme},", self.windows)
 
 
-def c_constant(declaration: str, entries: Iterable[int]) -> str:
-    """A table that the host computed, as C."""
-    return f"\nconst {declaration} = {{\n{textwrap.fill(', '.join(map(str, entries)), 100)}\n}};\n"
+# ChipWhisperer's simpleserial-aes.
+STOCK_AES = Program(
+    scheme="stock AES",
+    parameters={},
+    n_shares=1,
+    windows=("all",),
+    input_bits=b"\xff" * 16,
+    output_bytes=16,
+    default_key=AES.example_key,
+    default_fixed=USUAL_FIXED_BLOCK,
+    reference=AES.unmasked,
+    most_cycles=10**7,
+    is_stock=True,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(Program):
+    """A program with its implementation of `firmware/app/program.h`, ready for the compiler."""
+
+    output_shares_bytes: int = 0
+    # What `program_run` draws.
+    mask_bytes: int = 0
+    # Paths under `firmware/`.
+    sources: tuple[str, ...] = ()
+    # More files by path, or replacements of the firmware's. All but headers are compiled.
+    files: dict[str, bytes] = field(default_factory=dict)
+    defines: dict[str, str | int] = field(default_factory=dict)
+
+    @property
+    def program(self) -> Program:
+        """Without the sources."""
+        return Program(**{each.name: getattr(self, each.name) for each in fields(Program)})
 
 
 def read_source(path: Path, advice_if_missing: str) -> bytes:
@@ -32,27 +111,3 @@ def read_source(path: Path, advice_if_missing: str) -> bytes:
     if path.stat().st_size > MAX_SOURCE_BYTES:
         raise ValueError(f"{path.name} is past the limit of {MAX_SOURCE_BYTES:,} bytes.")
     return path.read_bytes()
-
-
-@dataclass(frozen=True)
-class Program:
-    """An implementation of `firmware/app/program.h`."""
-
-    scheme: str
-    parameters: dict[str, Any]
-    windows: tuple[str, ...]
-    n_shares: int
-    key_bytes: int
-    # One byte for each byte of input, with the bits that it may have.
-    input_bits: bytes
-    output_bytes: int
-    output_shares_bytes: int
-    # What `program_run` draws.
-    mask_bytes: int
-    # A run that takes longer is taken to hang.
-    most_cycles: int
-    # Paths under `firmware/`.
-    sources: tuple[str, ...]
-    # More files by path, or replacements of the firmware's. All but headers are compiled.
-    files: dict[str, bytes]
-    defines: dict[str, str | int] = field(default_factory=dict)

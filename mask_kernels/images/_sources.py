@@ -2,43 +2,51 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 from .._resources import ROOT
-from ._image import FORMAT_VERSION
-from ._program import Program
+from ._program import Recipe
 
-_INCLUDED = re.compile(rb'include\s*["<](?:[\w.]+/)*(\w+\.h)[">]')
+SOURCE_SUFFIXES = (".c", ".S", ".s")
+CONFIGURATION = "made/config.h"
+INCLUDED = re.compile(rb'include\s*["<](?:[\w.]+/)*(\w+\.h)[">]')
+# Of the reply to the command `i`.
+_IDENTITY_FORMAT = 1
 
 
-def gather(names: Iterable[str], program: Program) -> dict[str, bytes]:
-    """The files `names` of `firmware/`, those of `program`, and the headers that they include.
+def gather(names: Iterable[str], recipe: Recipe, hal: Collection[str] = ()) -> dict[str, bytes]:
+    """The files `names` of `firmware/`, those of `recipe`, and the headers that they include.
 
-    No other headers, so that one cipher's hash does not change with another's code.
+    No other headers, and of the folders in `hal/` only those named, so that an image's hash does
+    not change with the code of another cipher or chip.
     """
     firmware = ROOT / "firmware"
-    files = {name: (firmware / name).read_bytes() for name in (*names, *program.sources)}
-    files |= program.files
-    unused = {path.relative_to(firmware).as_posix(): path for path in firmware.rglob("*.h")}
+    files = {name: (firmware / name).read_bytes() for name in (*names, *recipe.sources)}
+    files |= recipe.files
+    unused = {
+        path.relative_to(firmware).as_posix(): path
+        for path in firmware.rglob("*.h")
+        if path.parent.parent != firmware / "hal" or path.parent.name in hal
+    }
     unread = list(files.values())
     while unread:
-        included = set(_INCLUDED.findall(unread.pop()))
+        included = set(INCLUDED.findall(unread.pop()))
         for name in [name for name, path in unused.items() if path.name.encode() in included]:
             unread.append(files.setdefault(name, unused.pop(name).read_bytes()))
     return files
 
 
-def configuration(program: Program, identity: dict[str, Any]) -> bytes:
+def configuration(recipe: Recipe, identity: dict[str, Any]) -> bytes:
     """The text of `made/config.h`."""
-    text = json.dumps({"format": FORMAT_VERSION} | identity, separators=(",", ":"))
-    defines = program.defines | {
-        "N_SHARES": program.n_shares,
-        "KEY_BYTES": program.key_bytes,
-        "INPUT_BYTES": len(program.input_bits),
-        "OUTPUT_BYTES": program.output_bytes,
-        "OUTPUT_SHARES_BYTES": program.output_shares_bytes,
+    text = json.dumps({"format": _IDENTITY_FORMAT} | identity, separators=(",", ":"))
+    defines = recipe.defines | {
+        "N_SHARES": recipe.n_shares,
+        "KEY_BYTES": recipe.key_bytes,
+        "INPUT_BYTES": len(recipe.input_bits),
+        "OUTPUT_BYTES": recipe.output_bytes,
+        "OUTPUT_SHARES_BYTES": recipe.output_shares_bytes,
         # As numbers, since a gadget's name is the reader's text.
         "IDENTITY": f"{{{', '.join(map(str, text.encode()))}}}",
     }

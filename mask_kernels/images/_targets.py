@@ -1,6 +1,7 @@
-"""The chips that an image can be built for."""
+"""The chips that an image can be built for. All that differs between them is here."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 from .._checks import one_of
 
@@ -8,94 +9,138 @@ RAM_START = 0x2000_0000
 # A bound on an 8-bit core's cycles for each of a Cortex-M's, for time-outs.
 AVR_SLOWDOWN = 16
 
+Core = Literal["cortex-m0", "cortex-m4", "atxmega128d4"]
+PeripheralModel = Literal["stm32f0", "stm32f3", "stm32f4", "sam4s"]
+# The STM32's bootloader, the SAM4S's monitor, and the XMEGA's programming interface.
+Programmer = Literal["stm32", "sam-ba", "pdi"]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Target:
-    """A chip, as the build, the emulator and the programmer need to know it.
-
-    Its `repr` is part of each image's hash, which stored runs depend on.
-    """
+    """A chip, as the build, the emulator and the board need to know it."""
 
     name: str
     chip: str
-    core: str
+    core: Core
     flash_start: int
     flash_bytes: int
     ram_bytes: int
+    # The folder of `firmware/hal/` with the chip's headers, and the sources under `firmware/`.
+    hal: str
     hal_sources: tuple[str, ...]
-    # What an STM32's bootloader may call itself.
-    bootloader_ids: tuple[int, ...] = ()
     has_generator: bool = False
-    # Those of larger chips of the family, which run the same image.
-    larger_ids: tuple[int, ...] = field(default=(), repr=False)
+    # The emulator's model of the clock, serial line and pins, if it has one.
+    peripherals: PeripheralModel | None
+    programmer: Programmer
+    # What the chips that run this target's images tell the programmer. A virtual one is the first.
+    ids: tuple[int, ...]
+    reset_seconds: float = 0.05
+    # The scope that it is sold with.
+    usual_scope: str = "lite"
 
-    def answers_to(self, chip_id: int) -> bool:
-        """Whether the STM32 whose bootloader gives this id runs this target's images."""
-        return chip_id in self.bootloader_ids + self.larger_ids
+    def __post_init__(self) -> None:
+        one_of(self.core, f"The core of the {self.name}", get_args(Core))
+        one_of(self.programmer, f"The programmer of the {self.name}", get_args(Programmer))
+        if self.peripherals is not None:
+            one_of(self.peripherals, f"The model of the {self.name}", get_args(PeripheralModel))
 
     @property
     def is_avr(self) -> bool:
-        """An AVR is built for by avr-gcc, programmed over PDI, and not emulated."""
+        """An AVR is built for by avr-gcc, in that compiler's own layout."""
         return self.core.startswith("atxmega")
+
+    @property
+    def is_emulated(self) -> bool:
+        """Whether virtual boards, campaigns and listings can run its images."""
+        return self.peripherals is not None
 
     def require_emulator(self, purpose: str) -> None:
         """Refuse `purpose` on a chip that cannot be emulated."""
-        if self.is_avr:
+        if not self.is_emulated:
             raise ValueError(
                 f"{purpose} needs an emulator, and the {self.name} has none: it can only be "
-                'flashed and captured from on a real board, with connect("usb", "xmega"). '
-                'To go without a board, use target="stm32f3".'
+                f'flashed and captured from on a real board, with connect("usb", "{self.name}"). '
+                f'To go without a board, use target="{DEFAULT_TARGET}".'
             )
 
 
-_STM32 = ("hal/stm32.c",)
 _K = 1024
-
-TARGETS = {
-    target.name: target
-    for target in (
-        # Nanos carry an F030F4 or an F042, so images are linked for the smaller.
-        Target(
-            "stm32f0",
-            "STM32F030",
-            "cortex-m0",
-            0x0800_0000,
-            16 * _K,
-            4 * _K,
-            _STM32,
-            (0x444, 0x445),
-        ),
-        # A CW308T carries an F303RC or an F303RD.
-        Target(
-            "stm32f3",
-            "STM32F303",
-            "cortex-m4",
-            0x0800_0000,
-            256 * _K,
-            40 * _K,
-            _STM32,
-            (0x422,),
-            larger_ids=(0x446,),
-        ),
-        Target(
-            "stm32f4",
-            "STM32F415",
-            "cortex-m4",
-            0x0800_0000,
-            1024 * _K,
-            128 * _K,
-            (*_STM32, "hal/stm32f4/random.c"),
-            (0x413,),
-            has_generator=True,
-        ),
-        Target(
-            "sam4s", "SAM4S2A", "cortex-m4", 0x0040_0000, 128 * _K, 64 * _K, ("hal/sam4s/sam4s.c",)
-        ),
-        Target(
-            "xmega", "ATxmega128D4", "atxmega128d4", 0, 128 * _K, 8 * _K, ("hal/xmega/xmega.c",)
-        ),
-    )
-}
+_ALL = (
+    # A CW308T carries an F303RC or an F303RD.
+    Target(
+        name="stm32f3",
+        chip="STM32F303",
+        core="cortex-m4",
+        flash_start=0x0800_0000,
+        flash_bytes=256 * _K,
+        ram_bytes=40 * _K,
+        hal="stm32f3",
+        hal_sources=("hal/stm32.c",),
+        peripherals="stm32f3",
+        programmer="stm32",
+        ids=(0x422, 0x446),
+    ),
+    Target(
+        name="stm32f4",
+        chip="STM32F415",
+        core="cortex-m4",
+        flash_start=0x0800_0000,
+        flash_bytes=1024 * _K,
+        ram_bytes=128 * _K,
+        hal="stm32f4",
+        hal_sources=("hal/stm32.c", "hal/stm32f4/random.c"),
+        has_generator=True,
+        peripherals="stm32f4",
+        programmer="stm32",
+        ids=(0x413,),
+    ),
+    Target(
+        name="sam4s",
+        chip="SAM4S2A",
+        core="cortex-m4",
+        flash_start=0x0040_0000,
+        flash_bytes=128 * _K,
+        ram_bytes=64 * _K,
+        hal="sam4s",
+        hal_sources=("hal/sam4s/sam4s.c",),
+        peripherals="sam4s",
+        programmer="sam-ba",
+        ids=(0x288B_07E0,),
+        reset_seconds=0.25,
+        usual_scope="husky",
+    ),
+    # Nanos carry an F030F4 or an F042, so images are linked for the smaller.
+    Target(
+        name="stm32f0",
+        chip="STM32F030",
+        core="cortex-m0",
+        flash_start=0x0800_0000,
+        flash_bytes=16 * _K,
+        ram_bytes=4 * _K,
+        hal="stm32f0",
+        hal_sources=("hal/stm32.c",),
+        peripherals="stm32f0",
+        programmer="stm32",
+        ids=(0x444, 0x445),
+        usual_scope="nano",
+    ),
+    Target(
+        name="xmega",
+        chip="ATxmega128D4",
+        core="atxmega128d4",
+        flash_start=0,
+        flash_bytes=128 * _K,
+        ram_bytes=8 * _K,
+        hal="xmega",
+        hal_sources=("hal/xmega/xmega.c",),
+        peripherals=None,
+        programmer="pdi",
+        ids=(0x1E9747,),
+        reset_seconds=0.1,
+    ),
+)
+TARGETS = {target.name: target for target in _ALL}
+DEFAULT_TARGET = "stm32f3"
 
 
 def target_named(name: str) -> Target:

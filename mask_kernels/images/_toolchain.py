@@ -29,6 +29,11 @@ class Toolchain:
     compile: tuple[str, ...]
     link: tuple[str, ...]
 
+    @property
+    def is_clang(self) -> bool:
+        """Its assembler takes less than GNU's."""
+        return self.version.startswith("clang")
+
 
 def toolchain_named(name: str) -> Toolchain:
     """The toolchain of `compiler="clang"` or `compiler="gcc"`."""

@@ -3,7 +3,7 @@ import pytest
 
 import mask_kernels as mk
 from mask_kernels import avr
-from mask_kernels.images._program import Program
+from mask_kernels.images._program import Recipe
 
 KEY, PLAINTEXT = bytes(range(16)), bytes(range(0, 256, 17))
 TAPE = np.random.default_rng(0).bytes(10_000)
@@ -20,7 +20,8 @@ def small(body, ahead=""):
         void program_unmask(uint8_t *output) {{ *output = byte; }}
         const uint8_t *program_output_shares(void) {{ return 0; }}"""
     files = {"made/small.c": source.encode()}
-    return avr.build(Program("small", {}, ("all",), 1, 0, b"\xff", 1, 0, 0, 10**4, (), files))
+    shape = {"n_shares": 1, "windows": ("all",), "input_bits": b"\xff", "output_bytes": 1}
+    return avr.build(Recipe(scheme="small", parameters={}, most_cycles=10**4, files=files, **shape))
 
 
 def test_a_cipher_gives_the_kernels_shares_and_draws_as_much():

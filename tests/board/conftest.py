@@ -5,10 +5,10 @@ import pytest
 from mask_kernels._emulation._model import LeakageModel
 from mask_kernels._resources import ROOT
 from mask_kernels.board import _board, _library
-from mask_kernels.board._models import SCOPES, USUAL_SCOPES
+from mask_kernels.board._models import SCOPES
 from mask_kernels.board._virtual import VirtualWorld
 from mask_kernels.images._build import build_program
-from mask_kernels.images._ciphers import cipher_program
+from mask_kernels.images._ciphers import cipher_recipe
 from mask_kernels.images._targets import TARGETS
 from mask_kernels.images._toolchain import toolchain_named
 
@@ -27,7 +27,10 @@ def plug_in(monkeypatch):
     monkeypatch.setattr(_board, "_held", {})
 
     def plug(target="stm32f3", scope=None, serial_number="A1", leakage=None, noise=None):
-        model, signal = SCOPES[scope or USUAL_SCOPES[target]], LeakageModel.of(leakage, noise)
+        model, signal = (
+            SCOPES[scope or TARGETS[target].usual_scope],
+            LeakageModel.of(leakage, noise),
+        )
         return world.plug_in(model, TARGETS[target], signal, serial_number)
 
     return plug
@@ -38,7 +41,7 @@ def edited():
     """Call it for a cipher's image, with (file, old text, new text) edits to the firmware."""
 
     def build(name, target, *edits):
-        program = cipher_program(name, {})
+        program = cipher_recipe(name, {})
         files = dict(program.files)
         for file, old, new in edits:
             text = files.get(file) or (ROOT / "firmware" / file).read_bytes()

@@ -15,13 +15,13 @@ def test_the_librarys_programmer_writes_the_image_quietly(plug_in, target, capfd
         board.flash("aes-unmasked")
         image = board.flash("aes-inner-product", L=[1, 7])
         assert board.identify()["parameters"] == {"L": [1, 7], "multiplication": 1}
-    assert device.bench.flash.written.rstrip(b"\xff") == image._flash.rstrip(b"\xff")
+    assert device.bench.flash.written.rstrip(b"\xff") == image.flash.rstrip(b"\xff")
     assert capfd.readouterr().out == ""
 
 
 def test_the_larger_stm32f303_of_some_cw308_boards_takes_the_same_image(plug_in):
     bench = plug_in(scope="pro").bench
-    bench._target = replace(bench._target, bootloader_ids=(0x446,))
+    bench._target = replace(bench._target, ids=(0x446,))
     with pytest.raises(OSError, match=r'id 0x446.*target="stm32f3"'):
         mk.connect("usb", "stm32f4").flash("aes-unmasked")
     with mk.connect("usb", "stm32f3") as board:

@@ -14,7 +14,6 @@ from mask_kernels import avr
 from mask_kernels._emulation._emulator import Emulator
 from mask_kernels._emulation._model import LeakageModel
 from mask_kernels.board import _doctor, _library
-from mask_kernels.board._flashing import XMEGA_SIGNATURE
 from mask_kernels.board._models import SCOPES
 from mask_kernels.board._virtual.bench import Bench
 from mask_kernels.board._virtual.fpga import PIN_ROUTES, FPGADevice
@@ -23,6 +22,7 @@ from mask_kernels.images import build, write_template
 from mask_kernels.images._protocol import Firmware, frame_of
 from mask_kernels.images._targets import TARGETS
 
+XMEGA_SIGNATURE = TARGETS["xmega"].ids[0].to_bytes(3)
 NAMES = """APP_SECTION_SIZE INTERNAL_SRAM_SIZE SIGNATURE_0 SIGNATURE_1 SIGNATURE_2 &OSC.XOSCCTRL
     &OSC.CTRL &CLK.CTRL &PORTA.DIRSET &PORTA.OUTSET &PORTA.OUTCLR &PORTC.DIRSET &PORTC.DIRCLR
     &PORTC.OUTSET &USARTC0.DATA &USARTC0.BAUDCTRLA &USARTC0.BAUDCTRLB &USARTC0.CTRLB &USARTC0.CTRLC
@@ -181,7 +181,7 @@ def test_the_target_is_the_headers_chip(header):
 
 
 def test_the_hal_sets_the_headers_registers(header, boot):
-    stores = boot(build("aes-unmasked", "xmega")._flash).stores
+    stores = boot(build("aes-unmasked", "xmega").flash).stores
     external = header["OSC_XOSCEN_bm"]
     expected = [
         ("OSC.XOSCCTRL", 0),
@@ -204,15 +204,17 @@ def test_the_hal_sets_the_headers_registers(header, boot):
 def run_once(firmware, image):
     firmware.configure("all", "seeded")
     firmware.seed(bytes(range(32)), 5)
-    if image._key_bytes:
-        firmware.set_key(bytes(range(image._key_bytes)))
-    output = firmware.run(bytes(0xA7 * (i + 1) & bits for i, bits in enumerate(image._input_bits)))
+    if image.program.key_bytes:
+        firmware.set_key(bytes(range(image.program.key_bytes)))
+    output = firmware.run(
+        bytes(0xA7 * (i + 1) & bits for i, bits in enumerate(image.program.input_bits))
+    )
     return output, firmware.output_shares(), firmware.mask_counts().bytes_drawn
 
 
 def assert_same_as_on_arm(boot, program, **parameters):
     image, on_arm = (build(program, target, **parameters) for target in ("xmega", "stm32f3"))
-    assert run_once(boot(image._flash).firmware, image) == run_once(
+    assert run_once(boot(image.flash).firmware, image) == run_once(
         Emulator(on_arm).firmware, on_arm
     )
 
@@ -234,7 +236,7 @@ def test_so_do_gadgets_and_biased_masks(boot, tmp_path):
 def test_the_librarys_programmer_flashes_it_and_a_capture_follows(lite, capfd, tmp_path):
     with mk.connect("usb", "xmega") as board:
         image = board.flash("aes-rivain-prouff", order=1)
-        assert lite.bench.memory == image._flash and not lite.is_programming
+        assert lite.bench.memory == image.flash and not lite.is_programming
         assert board.identify()["hash"] == image.hash
         traces = board.capture(2, window="sbox", gain_db=25)
         assert traces.provenance["window_cycles"] == lite.bench.window_cycles > 500
@@ -270,7 +272,7 @@ def test_a_wrong_chip_image_or_write_is_named(lite, tmp_path):
     ]:
         with pytest.raises(OSError, match=message):
             board.flash(image)
-        assert lite.bench.memory == image._flash and not lite.is_programming
+        assert lite.bench.memory == image.flash and not lite.is_programming
     lite.signature, lite.stuck_address = XMEGA_SIGNATURE, 0
     with pytest.raises(OSError, match=r"broke off \(Verify failed at 0x0000"):
         board.flash(image)

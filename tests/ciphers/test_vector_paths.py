@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 import mask_kernels as mk
 from mask_kernels.ciphers import _vector_kernel, _vectors
-from mask_kernels.ciphers._aes import MaskedAES
+from mask_kernels.ciphers._aes import SboxAES
 from mask_kernels.ciphers._masks import MaskSupply
 from mask_kernels.gadgets import aes, boolean
 
@@ -17,7 +17,7 @@ CIPHERTEXT = bytes.fromhex("3925841d02dc09fbdc118597196a0b32")
 
 def scalar_core(n, seed=None, tape=None):
     masks = MaskSupply(seed, tape)
-    return MaskedAES("scalar", mk.Boolean(n_shares=n), "rivain_prouff", 3 * n * (n - 1), masks)
+    return SboxAES("scalar", masks, mk.Boolean(n_shares=n), "rivain_prouff", 3 * n * (n - 1))
 
 
 # Lanes that are full, part full and followed by a few blocks; rows around each vector's length.

@@ -15,7 +15,7 @@ from mask_kernels._emulation._emulator import Emulator, profile
 from mask_kernels.gadgets import boolean, inner_product
 from mask_kernels.images import build, write_template
 from mask_kernels.images._build import build_program
-from mask_kernels.images._ciphers import cipher_program
+from mask_kernels.images._ciphers import cipher_recipe
 from mask_kernels.images._protocol import Firmware, NoAnswer, Refusal, frame_of
 from mask_kernels.images._targets import RAM_START, TARGETS
 from mask_kernels.images._toolchain import toolchain_named
@@ -44,7 +44,7 @@ def started(image, window="all", masks="seeded", **options):
     emulator = Emulator(image, **options)
     emulator.firmware.configure(window, masks)
     emulator.firmware.seed(SEED, 2**40)
-    emulator.firmware.set_key(KEY[: image._key_bytes])
+    emulator.firmware.set_key(KEY[: image.program.key_bytes])
     return emulator
 
 
@@ -222,7 +222,7 @@ def test_an_f4_build_without_clock_set_up_answers_in_qemu(unavailable):
     if not shutil.which("qemu-system-arm"):
         unavailable("qemu-system-arm is not installed.")
     name, parameters = CIPHERS[3]
-    program, clang = cipher_program(name, parameters), toolchain_named("clang")
+    program, clang = cipher_recipe(name, parameters), toolchain_named("clang")
     without_generator = replace(TARGETS["stm32f4"], hal_sources=("hal/stm32.c",))
     image = build_program(program, without_generator, clang, ["-DWITHOUT_CLOCK_SETUP"])
     options = "-M netduinoplus2 -display none -monitor none -nic none -serial stdio"

@@ -7,7 +7,7 @@ import pytest
 
 import mask_kernels as mk
 from mask_kernels.gadgets.boolean import isw_multiply
-from mask_kernels.images import _build, build, write_template
+from mask_kernels.images import _compiling, build, write_template
 
 AND = {"inputs": 2, "n_shares": 2, "randoms": 1}
 
@@ -15,7 +15,7 @@ AND = {"inputs": 2, "n_shares": 2, "randoms": 1}
 def test_a_second_build_runs_no_tool_and_another_parameter_does(monkeypatch):
     first = build("aes-inner-product", "stm32f3", L=[1, 7])
     other = build("aes-inner-product", "stm32f3", L=[1, 3])
-    monkeypatch.setattr(_build, "run", None)
+    monkeypatch.setattr(_compiling, "run", None)
     assert build("AES-Inner-Product", "stm32f3", order=1) == first
     assert other.hash != first.hash
     assert other.parameters == {"L": [1, 3], "multiplication": 1}
@@ -28,7 +28,7 @@ def test_a_build_is_the_same_in_any_folder_and_a_damaged_one_is_made_again(tmp_p
     (image.folder / "image.hex").unlink()
     image = build("aes-unmasked", "stm32f3")
     records = intelhex.IntelHex(str(image.folder / "image.hex"))
-    assert (records.minaddr(), records.tobinstr()) == (0x0800_0000, usual._flash)
+    assert (records.minaddr(), records.tobinstr()) == (0x0800_0000, usual.flash)
     assert image.folder.is_relative_to(tmp_path)
 
 

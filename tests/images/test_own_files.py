@@ -86,7 +86,7 @@ def test_assembly_for_gnu_gives_gnus_code_on_its_own_lines(tmp_path, name, unava
     (tmp_path / "macros.i").write_text(MACROS)
     (tmp_path / name).write_text(FOR_GNU, newline="\r\n" if name == "gnu.s" else "\n")
     images = [build(tmp_path / name, "stm32f3", compiler=c, **AND) for c in ("clang", "gcc")]
-    ours, gnus = (image._flash[start(image) - 0x0800_0000 :][:42] for image in images)
+    ours, gnus = (image.flash[start(image) - 0x0800_0000 :][:42] for image in images)
     assert ours == gnus and ours.endswith(b"a; .func b")
     place = source_map(images[0]).place(start(images[0]) + 12)
     assert place == ("gadget", name, 15, "orr r2, r2, r3, lsl #4")

@@ -11,7 +11,7 @@ def check_against_unicorn():
     """Call it with an image and inputs: every component of every cycle must be Unicorn's."""
 
     def check(image, inputs, window="gadget", masks="seeded", lanes=None, components=COMPONENTS):
-        key = bytes(range(image._key_bytes))
+        key = bytes(range(image.program.key_bytes))
         setting = Setting(image, window, masks, key, bytes(range(32)), components)
         # Streams that carry into their upper word.
         first_stream, lanes = 2**32 - 2, lanes or len(inputs)

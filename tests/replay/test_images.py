@@ -9,7 +9,7 @@ from mask_kernels.images import build, write_template
 
 
 def inputs_of(image, n_lanes=250):
-    bits = np.array(image._input_bits, np.uint8)
+    bits = np.frombuffer(image.program.input_bits, np.uint8)
     return np.random.default_rng(0).integers(256, size=(n_lanes, len(bits)), dtype=np.uint8) & bits
 
 

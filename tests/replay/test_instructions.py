@@ -195,6 +195,6 @@ def test_all_lanes_on_each_vector_path(tmp_path, check_against_unicorn, each_vec
 def test_the_sequences_reach_every_family_of_instructions(tmp_path, check_against_unicorn):
     image = image_of(tmp_path, 1, "stm32f3")
     check_against_unicorn(image, awkward_inputs(1, 2))
-    decoded = code_of(TARGETS["stm32f3"], image._flash).instructions.values()
+    decoded = code_of(TARGETS["stm32f3"], image.flash).instructions.values()
     names = {Meaning(Steps(), instruction, "")._name for instruction in decoded}
     assert [p for p in _FAMILIES if not any(re.fullmatch(p, name) for name in names)] == []

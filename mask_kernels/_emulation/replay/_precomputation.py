@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._runtime import vector_path
-from ...ciphers import _precomputed_lanes
+from ...ciphers._precomputed_lanes import LANES as KERNEL_LANES
+from ...ciphers._precomputed_lanes import precompute
 from ...ciphers._precomputed_layers import aes_layers
 from ...gadgets.bitsliced_aes import N_ROUNDS, round_keys
 from ...images import Image
@@ -32,15 +33,15 @@ class HostPrecomputation:
     def __init__(self, setting: "Setting") -> None:
         self._setting, self._n_rounds = setting, N_ROUNDS if setting.window == "all" else 1
         n_words = aes_layers().n_words(setting.image.n_shares, self._n_rounds)
-        width = _precomputed_lanes.LANES
+        width = KERNEL_LANES
         self._words = np.zeros((LANES // width, n_words, width), np.uint16)
 
     def fill(self, first_stream: int, n_lanes: int) -> Iterator[None]:
         """Compute the first `n_lanes`, and pause between lots so that the caller can stop."""
-        setting, layers, width = self._setting, aes_layers(), _precomputed_lanes.LANES
+        setting, layers, width = self._setting, aes_layers(), KERNEL_LANES
         working = layers.working_memory(setting.image.n_shares, width)
         for first in range(0, n_lanes, width):
-            _precomputed_lanes.precompute(
+            precompute(
                 vector_path(),
                 setting.image.n_shares,
                 layers.tables,

@@ -10,7 +10,7 @@ from elftools.elf.elffile import ELFFile
 from numpy.typing import NDArray
 
 from ...images import Image
-from ...images._linking import _GENERATOR_BLOCK_BYTES
+from ...images._linking import GENERATOR_BLOCK_BYTES
 from ...images._targets import RAM_START
 from .._components import COMPONENTS, Component
 from .._emulator import Emulator
@@ -94,15 +94,15 @@ def entry_of(setting: Setting, *, skips_precomputation: bool = True) -> Entry:
     start = symbols["program_accept" if skips else "supply_begin_run"] & ~1
     emulator = _emulator(setting, 0, 0)
     states = emulator.chip.watch(start)
-    emulator.firmware.run(bytes(len(image._input_bits)))
+    emulator.firmware.run(bytes(len(image.program.input_bits)))
     # The first block may be spent before the window.
-    n_blocks = 1 + -(-emulator.firmware.mask_counts().bytes_in_window // _GENERATOR_BLOCK_BYTES)
+    n_blocks = 1 + -(-emulator.firmware.mask_counts().bytes_in_window // GENERATOR_BLOCK_BYTES)
     return Entry(
         start,
         *states[0],
         input_address=symbols["frame"] + _FRAME_HEAD_BYTES,
         stream_address=symbols["next_stream"],
         generator_address=symbols["generator_next"] & ~1,
-        words_needed=(symbols["mask_buffer"] + n_blocks * _GENERATOR_BLOCK_BYTES - RAM_START) // 4,
+        words_needed=(symbols["mask_buffer"] + n_blocks * GENERATOR_BLOCK_BYTES - RAM_START) // 4,
         precomputed_address=symbols["precomputed_words"] if skips else None,
     )

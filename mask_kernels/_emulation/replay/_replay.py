@@ -41,8 +41,8 @@ class Replay:
 
     def __init__(self, setting: Setting, entry: Entry, path: NDArray[np.uint32]) -> None:
         image, target = setting.image, TARGETS[setting.image.target]
-        flash = image._flash
-        self._entry, self._most_instructions = entry, image._most_cycles
+        flash = image.flash
+        self._entry, self._most_instructions = entry, image.program.most_cycles
         self._code = code_of(target, flash)
         shape = (_TILE_CYCLES, len(setting.components), LANES)
         room = np.empty(prod(shape) + 64, np.uint8)

@@ -88,7 +88,7 @@ class Bench:
         """PDIC is an STM32's BOOT0, and a SAM4S's ERASE."""
         since = self._pdic_high_since
         is_held = since is not None and self._clock.seconds - since >= _ERASE_PIN_SECONDS
-        if is_held and self._target.name == "sam4s":
+        if is_held and self._target.programmer == "sam-ba":
             self.flash.erase()
             self.flash.is_bootable = False
         if pdic_is_high != (since is not None):
@@ -102,7 +102,7 @@ class Bench:
     def send(self, data: bytes) -> None:
         """Bytes from the host to the target."""
         self._clock.seconds += 10 * len(data) / self.wiring.line.baud
-        parity = "even" if self._target.bootloader_ids else "none"
+        parity = "even" if self._target.programmer == "stm32" else "none"
         if self.chip:
             self.chip.peripherals.receive(data)
         elif self._bootloader and self.wiring.line.parity == parity:
@@ -154,10 +154,10 @@ class Bench:
 
     def _leave_reset(self) -> None:
         target, flash = self._target, self.flash
-        if target.bootloader_ids and self._pdic_high_since is not None:
-            self._bootloader = stm32_bootloader(flash, target.bootloader_ids[0], self._reply)
-        elif not target.bootloader_ids and not flash.is_bootable:
-            self._bootloader = SamBa(flash, target.ram_bytes, self._reply).serve()
+        if target.programmer == "stm32" and self._pdic_high_since is not None:
+            self._bootloader = stm32_bootloader(flash, target.ids[0], self._reply)
+        elif target.programmer == "sam-ba" and not flash.is_bootable:
+            self._bootloader = SamBa(flash, target, self._reply).serve()
         elif flash.written:
             self.chip = Chip(target, bytes(flash.written), self.wiring, self._leakage.components)
         if self._bootloader:

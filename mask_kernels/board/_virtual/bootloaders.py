@@ -93,7 +93,7 @@ def stm32_bootloader(flash: Flash, chip_id: int, send: Send) -> Reading[None]:
 
 _START_OF_BLOCK, _END_OF_TRANSFER, _XMODEM_ACK, _XMODEM_NACK = b"\x01", b"\x04", b"\x06", b"\x15"
 _BLOCK_BYTES, _PAGE_BYTES = 128, 512
-_CHIP_ID_REGISTER, _SAM4S2A = 0x400E_0740, 0x288B_07E0
+_CHIP_ID_REGISTER = 0x400E_0740
 _FLASH_COMMAND, _FLASH_STATUS, _FLASH_RESULT = 0x400E_0A04, 0x400E_0A08, 0x400E_0A0C
 _WRITE_PAGE, _ERASE_ALL, _SET_BIT = 1, 5, 11
 
@@ -101,9 +101,9 @@ _WRITE_PAGE, _ERASE_ALL, _SET_BIT = 1, 5, 11
 class SamBa:
     """The SAM4S's monitor. The programmer's applet copies words, which is done in Python."""
 
-    def __init__(self, flash: Flash, ram_bytes: int, send: Send) -> None:
-        self._flash, self._send = flash, send
-        self._ram = bytearray(ram_bytes)
+    def __init__(self, flash: Flash, target: Target, send: Send) -> None:
+        self._flash, self._chip_id, self._send = flash, target.ids[0], send
+        self._ram = bytearray(target.ram_bytes)
         self._page = b"\xff" * _PAGE_BYTES
 
     def serve(self) -> Reading[None]:
@@ -143,7 +143,7 @@ class SamBa:
 
     def _word_at(self, address: int) -> int:
         registers = {
-            _CHIP_ID_REGISTER: _SAM4S2A,
+            _CHIP_ID_REGISTER: self._chip_id,
             _FLASH_STATUS: 1,
             _FLASH_RESULT: self._flash.is_bootable << 1,
         }

@@ -3,8 +3,9 @@
 from typing import Any
 
 from ...ciphers import cipher
+from ...ciphers._catalogue import scheme_named
+from ...ciphers._gadgets import Gadget
 from ...probing import verify
-from ._gadgets import Gadget, gadgets_of
 
 _QUESTIONS = {
     "probes": ("probing", "value"),
@@ -22,7 +23,7 @@ def withstood(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
     `undecided`.
     """
     chosen = cipher(name, **parameters)
-    gadgets = gadgets_of(chosen) if chosen.n_shares > 1 else []
+    gadgets = scheme_named(name).gadgets(chosen)
     found: dict[str, Any] = {"gadget": ", ".join(gadget.title for gadget in gadgets) or "none"}
     undecided = []
     for column in _QUESTIONS:

@@ -1,10 +1,9 @@
-"""The bitsliced AES with precomputation as a program."""
+"""The layers of the AES with precomputation, as C for a chip."""
 
-from ...ciphers._precomputed import PrecomputedAES
-from ...ciphers._precomputed_layers import STATE_WORDS, Kind, Layers, Row
-from ...circuits import Circuit
-from ...gadgets import bitsliced_aes
-from .._program import Program, c_constant
+from ..circuits import Circuit
+from ..gadgets import bitsliced_aes
+from ._precomputed_layers import STATE_WORDS, Kind, Layers, Row
+from ._scheme import c_constant
 
 _HEAD = """\
 /* Made from the circuits of mask_kernels/gadgets/bitsliced_aes.py. */
@@ -26,35 +25,9 @@ const word *online_layer(const precomputed_aes *aes, int which, word *state, con
     return which == SHIFT_ROWS ? shift_rows(state, stored) : mix_columns(state, stored);
 }
 """
-# Far above what the generator and the gadgets take.
-_MOST_CYCLES_A_MASK_BYTE = 400
 
 
-def program(aes: PrecomputedAES) -> Program:
-    """The same cipher for a chip."""
-    layers = aes._layers
-    return Program(
-        scheme=aes.name,
-        parameters={"expansions": aes.expansions},
-        windows=("gadget", "sbox", "subbytes", "round", "all"),
-        n_shares=aes.n_shares,
-        key_bytes=16,
-        input_bits=b"\xff" * 16,
-        output_bytes=16,
-        output_shares_bytes=16 * (aes.n_shares + 1),
-        mask_bytes=0,
-        most_cycles=_MOST_CYCLES_A_MASK_BYTE * aes.random_bytes_per_block,
-        sources=("app/precomputed_program.c", "schemes/aes_precomputed.c"),
-        files={"made/layers.c": _source(layers).encode()},
-        defines={
-            "WITH_PRECOMPUTATION": 1,
-            "N_PRODUCTS": bitsliced_aes.N_ROUNDS * layers.products_a_round,
-            "N_SLOTS": layers.n_slots,
-        },
-    )
-
-
-def _source(layers: Layers) -> str:
+def layers_in_c(layers: Layers) -> str:
     """Each layer twice: as a table for the precomputation, and as code for the online phase."""
     source = _HEAD + c_constant("uint8_t key_schedule_sbox[]", bitsliced_aes.sbox_table())
     listed = []

@@ -1,1 +1,0 @@
-"""One module for each family of ciphers, whose `program` turns a cipher into firmware."""
