@@ -79,7 +79,15 @@ class Lab:
         """A row for each sample, with its `address` and `instruction`. It needs no emulator."""
         from ..board import listing
 
-        rows = listing(traces)
+        try:
+            rows = listing(traces)
+        except ValueError as refusal:
+            if self._source.kind == "virtual":
+                raise
+            raise ValueError(
+                f'{refusal} To hunt on the model, set SOURCE = "virtual" in the first cell, and '
+                "run the notebook again."
+            ) from None
         # A table would cut a line of generated C short, just before the name of its value.
         return rows.assign(source=rows["source"].str.replace(_BOILERPLATE, r"\1", regex=True))
 
@@ -137,10 +145,11 @@ class Lab:
             program, parameters = capture.book_program(), {**capture.parameters, **parameters}
         image = build(program, source.detail, **parameters)
 
-        def store(serial_number: str | None) -> Path:
-            return store_in(_CAPTURES, plan, name, f"-{image.hash}-{source.kind}-{serial_number}")
+        def stores(serial: str | None) -> list[Path]:
+            marks = (f"-{each}-{source.kind}-{serial}" for each in (image.first_hash, image.hash))
+            return [store_in(_CAPTURES, plan, name, mark) for mark in marks]
 
-        for path in sorted(store("*").parent.glob(store("*").name)):
+        for path in sorted(path for each in stores("*") for path in each.parent.glob(each.name)):
             if len(traces := open_traces(path)) >= capture.n_traces:
                 return traces
         try:
@@ -153,7 +162,8 @@ class Lab:
             ) from None
         # Half a capture cannot be continued on another board, so each board has its own store.
         with board:
-            return take(board, image, capture, store(board.serial_number))
+            old, new = stores(board.serial_number)
+            return take(board, image, capture, old if old.exists() else new)
 
 
 def challenge_in(hand_out: Path, number: int) -> Path:

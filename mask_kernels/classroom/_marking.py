@@ -58,6 +58,7 @@ class Marking:
         self._everyone = {each.folder: each for each in everyone}
         self._stamps = {each.token: each.folder for each in everyone}
         self._plans = plans
+        self._controlled: set[int] = set()
         self._found: dict[int, dict[str, list[Submission]]] = defaultdict(lambda: defaultdict(list))
 
     def collect(self, folder: Path) -> None:
@@ -164,6 +165,8 @@ class Marking:
             result.notes.append("the functions are not marked, since there was no sandbox")
             return
         outcome = autograde(submission.code, plan, runner, seconds)
+        if any(outcome.hints.values()):
+            self._control(plan, runner, seconds)
         for item in result.functions:
             item.hint = outcome.hints[item.name]
             item.marks = 0 if item.hint else item.out_of
@@ -173,6 +176,20 @@ class Marking:
             result.notes.append(f"failed {', '.join(failed)}")
         for fault in dict.fromkeys(outcome.faults):
             self.warnings.append(f"A check broke on {submission.path.as_posix()!r}: {fault!r}")
+
+    def _control(self, plan: Plan, runner: Runner, seconds: int) -> None:
+        """A failed check means something only if the solution passes, here and in this time."""
+        # An own lab has been tried already.
+        if plan.is_own or plan.number in self._controlled:
+            return
+        self._controlled.add(plan.number)
+        outcome = autograde(code_of(solution(plan.master)), plan, runner, seconds)
+        if hint := next(filter(None, outcome.hints.values()), None):
+            raise OSError(
+                f"Nothing was marked, since even the solution of lab {plan.number} fails here. "
+                "Raise --timeout if it was stopped, or else install the book again.\n"
+                + "\n".join([*outcome.troubles, hint])
+            )
 
     def _warn_of_late_checks(self, plan: Plan, results: list[Result]) -> None:
         items = [item for result in results for item in result.functions]

@@ -197,10 +197,12 @@ def marked(tmp_path, replayed, run_lab, make, mark, sandboxed):
             for question, expected in capture.expected.items():
                 answer, figure = question.ask(traces, taken)
                 assert answer == expected, f"{name}: {question.text}? {figure}"
-            # As long as a Lite's, which takes four samples a cycle.
-            origin = traces.provenance | {"scope": {"samples_per_cycle": 4}}
+            # A Lite takes four samples a cycle. Labs 2 and 5 do not mind, and have the most.
+            rate = 1 if number in (2, 5) else 4
+            scope = {"samples_per_cycle": rate, "n_samples": rate * traces.n_samples}
+            samples = np.repeat(traces.samples, rate, 1)
             longer = mk.Traces(
-                np.repeat(traces.samples, 4, 1), provenance=origin, **traces.metadata
+                samples, provenance=traces.provenance | {"scope": scope}, **traces.metadata
             )
             path = store_in(tmp_path / SAVED_FOLDER, plan, name)
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -14,6 +14,7 @@ from mask_kernels.classroom._notebooks import solution
 from mask_kernels.classroom._plan import ARM, plan_files, plan_of
 from mask_kernels.classroom._source import SAVED_FOLDER, store_in
 
+pytestmark = pytest.mark.timeout(3600)
 PLANS = [*map(plan_of, plan_files())]
 each_lab = pytest.mark.parametrize("plan", PLANS, ids=lambda plan: plan.page)
 

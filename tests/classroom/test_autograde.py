@@ -123,6 +123,13 @@ def test_what_hangs_crashes_or_eats_memory_costs_only_itself(monkeypatch, sandbo
     assert [name for name, hint in stopped.hints.items() if not hint] == ["random_bytes"]
 
 
+def test_ctrl_c_ends_marking_and_her_process(sandboxed, seconds_to_stop):
+    children = set(psutil.Process().children(recursive=True))
+    cells = ["import time; time.sleep(600)"]
+    assert seconds_to_stop(lambda: autograde(cells, plan_of(2), sandboxed, 30), after=1) < 1
+    assert set(psutil.Process().children(recursive=True)) <= children
+
+
 def test_a_notebook_as_students_leave_it_keeps_its_marks(sandboxed):
     cells = [
         "import numpy as np\n%config Completer.use_jedi = False\n!true",

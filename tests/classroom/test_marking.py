@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from mask_kernels.classroom._autograde import Outcome
 from mask_kernels.classroom._copies import copies
 from mask_kernels.classroom._course import Enrolment, load
 from mask_kernels.classroom._notebooks import code_of, solution, student_copy
@@ -185,6 +186,17 @@ def test_a_mark_follows_its_student_and_no_blank_copy_lowers_it(
     assert "kept 10 for lab 2; 'lab-2.ipynb' is as it was handed out" in output
     submit("Ada/lab-2.ipynb")
     assert "lab 2 had 10, and now has 4" in mark()[1]
+
+
+def test_a_computer_on_which_the_solution_fails_gives_no_marks(
+    make, submit, maskbook, tmp_path, monkeypatch, functions_pass
+):
+    broken = Outcome(dict.fromkeys(plan_of(2).checks, "No module named numpy"))
+    monkeypatch.setattr("mask_kernels.classroom._marking.autograde", lambda *_: broken)
+    submit("ada/lab-2.ipynb", answers=make("Ada")["Ada"].answers["2"])
+    out = tmp_path / "marks.csv"
+    result = maskbook("course", "mark", tmp_path / "c", tmp_path / "in", "--out", out)
+    assert "even the solution of lab 2 fails" in result.output and not out.exists()
 
 
 def test_a_full_disk_leaves_the_marks(

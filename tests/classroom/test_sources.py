@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -66,9 +67,14 @@ def test_a_capture_frees_the_board_and_needs_it_only_once(bench, monkeypatch):
     assert first.provenance["parameters"]["L"] == [1, 1]
     assert not _board._held
 
+    samples = first.samples[:]
+    # As the first release named it.
+    image = mk.images.build("aes-inner-product", "stm32f3", L=[1, 1])
+    [store] = Path("captures").glob(f"lab-3/*{image.hash}*")
+    store.rename(str(store).replace(image.hash, image.first_hash))
     monkeypatch.setattr(_library, "REAL_WORLD", VirtualWorld())
     again = Lab(3, "USB: STM32F3").capture("chosen", L=[1, 1])
-    assert (again.samples[:] == first.samples[:]).all()
+    assert (again.samples[:] == samples).all()
     with pytest.raises(OSError, match=r'No ChipWhisperer.*set SOURCE = "virtual"') as failure:
         Lab(3, "usb:stm32f3").capture("chosen")
     assert "connect(" not in str(failure.value)
