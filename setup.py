@@ -11,6 +11,8 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
 BUNDLED = ("book", "data", "firmware", "notebooks")
+# Cython's own code, which is most of a kernel's C, is compiled once into this module.
+SHARED = "mask_kernels._cython"
 
 
 class BuildWithBook(build_py):
@@ -30,13 +32,22 @@ class BuildWithBook(build_py):
 class BuildApart(build_ext):
     """Kernels are compiled side by side and share C files, so each needs its own objects."""
 
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        # Here, since an editable install forgets the options that are given to `setup`.
+        self.parallel = self.parallel or os.cpu_count()
+
     def build_extension(self, ext: Extension) -> None:
         alone = copy.copy(self)
         alone.build_temp = str(Path(self.build_temp, ext.name))
         build_ext.build_extension(alone, ext)
 
 
-kernels = cythonize("mask_kernels/**/*.pyx", language_level=3)
+kernels = cythonize(
+    ["mask_kernels/**/*.pyx", Extension(SHARED, [])],
+    language_level=3,
+    shared_utility_qualified_name=SHARED,
+)
 for kernel in kernels:
     kernel.include_dirs.append("mask_kernels")
     # Some Pythons build extensions at -O2, where the loops are not vectorised. No kernel reads
@@ -47,5 +58,4 @@ for kernel in kernels:
 setup(
     ext_modules=kernels,
     cmdclass={"build_ext": BuildApart, "build_py": BuildWithBook},
-    options={"build_ext": {"parallel": os.cpu_count()}},
 )

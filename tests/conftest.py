@@ -13,6 +13,24 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def _runs_notebooks_or_a_browser(test):
+    """Known by its folder, by a fixture that it uses, or by what its module imports."""
+    if Path(__file__).parent / "book" in test.path.parents:
+        return True
+    if {"browser", "run_lab"} & {*getattr(test, "fixturenames", ())}:
+        return True
+    imported = vars(test.module).values() if isinstance(test, pytest.Function) else ()
+    sources = (getattr(each, "__module__", None) or "" for each in imported if callable(each))
+    return any(source.startswith(("nbclient", "playwright")) for source in sources)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` leaves the tests marked `book` to `make test-book`."""
+    for test in filter(_runs_notebooks_or_a_browser, items):
+        test.add_marker(pytest.mark.book)
+
+
 def _unavailable(reason):
     if os.environ.get("CI"):
         pytest.fail(f"{reason} No test may skip in CI.")

@@ -1,4 +1,4 @@
-"""Every page of the built book, in a browser. After `make book`, name this file to pytest."""
+"""Every page of the built book, in a browser. `make test-pages` builds it and runs these."""
 
 from pathlib import Path
 

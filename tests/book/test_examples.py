@@ -1,11 +1,13 @@
 import ast
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import mask_kernels as mk
 from mask_kernels import avr
+from mask_kernels.board._models import UDEV_RULE
 
 ROOT = Path(__file__).resolve().parents[2]
 MANUAL = sorted((ROOT / "book" / "reference").glob("*.md"))
@@ -39,3 +41,10 @@ def test_the_manual_names_the_whole_interface():
     modules = [mk, mk.papers, mk.gadgets, mk.shuffling, mk.probing, mk.assessment, mk.images]
     names = {name for module in modules + papers for name in module.__all__}
     assert sorted({*names, *mk.list_ciphers()} - {*re.findall(r"[\w-]+", code)}) == []
+
+
+def test_the_page_on_installing_has_every_extra_and_the_udev_rule():
+    page = (ROOT / "book" / "reference" / "installing.md").read_text("utf-8")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert {*re.findall(r"(?m)^\| `(\w+)` \|", page)} == {*project["optional-dependencies"]}
+    assert f"\n{UDEV_RULE}\n" in page
