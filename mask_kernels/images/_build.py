@@ -136,6 +136,7 @@ def build_program(recipe: Recipe, target: Target, toolchain: Toolchain, extra: l
             fresh = Path(aside, "image")
             write_files(files, fresh)
             compile_all(fresh, files, recipe, target, toolchain, flags)
+            facts |= link(fresh, recipe, target, toolchain)
             image = Image(
                 target=target.name,
                 hash=image_hash,
@@ -143,7 +144,6 @@ def build_program(recipe: Recipe, target: Target, toolchain: Toolchain, extra: l
                 flags=" ".join(flags),
                 folder=folder,
                 **facts,
-                **link(fresh, recipe, target, toolchain),
             )
             describe(image, fresh)
             shutil.rmtree(folder, ignore_errors=True)
