@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from .._runtime import progress
+from ._formats import FORMATS
 from ._formats.cwp import write_cwp
-from ._formats.trs import write_trs
 from ._set import Traces
 from ._store import TraceWriter, sync, take_lock
 from ._stored import BLOCK_BYTES
@@ -14,9 +14,11 @@ from ._stored import BLOCK_BYTES
 
 def save(traces: Traces, path: str | os.PathLike[str]) -> None:
     path = Path(path).expanduser().absolute()
-    write = {".zarr": _write_store, ".cwp": write_cwp, ".trs": write_trs}.get(path.suffix.lower())
-    if write is None:
-        raise ValueError(f"The name must end in .zarr, .cwp or .trs; got {path.name!r}.")
+    suffix, ours = path.suffix.lower(), {".zarr": _write_store, ".cwp": write_cwp}
+    *others, last = known = [*ours, *(end for end, kind in FORMATS.items() if kind.is_written)]
+    if suffix not in known:
+        raise ValueError(f"The name must end in {', '.join(others)} or {last}; got {path.name!r}.")
+    write = ours.get(suffix) or FORMATS[suffix].function("write")
     if not traces.table.size:
         raise ValueError(f"There is nothing to save in {traces}.")
     # A project's data moves in before the file that points to it.

@@ -15,20 +15,18 @@ from .._runtime import progress
 from ._assembly import assemble
 from ._blank import blank_rows
 from ._files import Archive, File, Folder, TemporaryFile
-from ._formats import Contents, Hints, Part
+from ._formats import FORMATS, Contents, Hints, Part
 from ._formats.csv import read_csv, read_values
 from ._formats.cwp import read_cwp
 from ._formats.npy import add_npy, npy_names, read_npy, read_npy_files
-from ._formats.trs import read_trs
 from ._formats.zarr import MARKERS, read_zarr
 from ._metadata import is_one_key
 from ._names import channels_in, folded, series_in
 from ._series import COMPANIONS, TEXT, exports_in, joined
 from ._set import Traces
 
-_HDF5 = (".h5", ".hdf5", ".hdf", ".ets")
 _ARCHIVES = (".zip", ".npz")
-_READABLE = ".cwp, .zarr, .trs, .trc, .mat, .h5, .ets, .npy, .npz, .zip, .csv, .txt or .dat"
+_READABLE = f".cwp, .zarr, {', '.join(FORMATS)}, .mat, .npy, .npz, .zip, .csv, .txt or .dat"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -258,7 +256,7 @@ def _read(path: Path, hints: Hints, part: str | None) -> Contents:
 
 
 def _read_each(paths: list[Path], hints: Hints) -> list[Contents]:
-    """Files of one kind. Some libraries are slow to import, so only their own files wait."""
+    """Files of one kind."""
     for path in paths:
         File(path).check_is_data()
     suffix = paths[0].suffix.lower()
@@ -285,19 +283,11 @@ def _read_binary(path: Path) -> Contents:
         return read_cwp(Folder(path.parent), path.name)
     if suffix == ".npy":
         return read_npy(Folder(path.parent), path.name)
-    if suffix == ".trs":
-        return read_trs(path)
     if suffix in _ARCHIVES:
         archive = Archive(path)
         return _read_collection(archive, list(archive.members))
-    if suffix in _HDF5:
-        from ._formats.hdf5 import read_hdf5
-
-        return read_hdf5(path)
-    if suffix == ".trc":
-        from ._formats.trc import read_trc
-
-        return read_trc(path)
+    if suffix in FORMATS:
+        return FORMATS[suffix].function("read")(path)
     raise ValueError(f"The format of {path.name} is unknown. Its name must end in {_READABLE}.")
 
 

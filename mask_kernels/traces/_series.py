@@ -5,12 +5,12 @@ import reprlib
 from collections import Counter
 from pathlib import Path
 
-from ._formats import Contents
+from ._formats import FORMATS, Contents
 from ._names import ROLE_IN_NAME, folded, in_natural_order, role_name, series_in
 
 TEXT = (".csv", ".tsv", ".txt", ".dat")
 COMPANIONS = (*TEXT, ".npy")
-_SUFFIXES = (*COMPANIONS, ".trc", ".mat", ".trs")
+_SUFFIXES = (*COMPANIONS, ".mat", *(end for end, kind in FORMATS.items() if kind.comes_in_series))
 
 
 def _companion_role(path: Path) -> str:

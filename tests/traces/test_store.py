@@ -254,3 +254,11 @@ def test_trs_never_changes_a_sample_in_silence(tmp_path):
     with pytest.raises(ValueError, match="do not fit"):
         mk.Traces([[2**40]]).save(tmp_path / "b.trs")
     assert [entry.name for entry in tmp_path.iterdir()] == ["a.trs"]
+
+
+def test_a_store_that_is_moved_while_open_is_not_read_as_zeros(tmp_path):
+    mk.Traces(np.ones((3, 5), np.int16)).save(tmp_path / "run.zarr")
+    traces = mk.open_traces(tmp_path / "run.zarr")
+    (tmp_path / "run.zarr").rename(tmp_path / "kept.zarr")
+    with pytest.raises(FileNotFoundError, match="moved or deleted"):
+        traces.samples[:]

@@ -1,10 +1,34 @@
 """One module for each file format. A reader says what a file holds, and reads no samples."""
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._stored import Stored
+
+
+class Format(NamedTuple):
+    """A kind of file that stands alone and needs no hints.
+
+    The module `name` here has `read_NAME(path)`, and perhaps `write_NAME(traces, path)`.
+    """
+
+    name: str
+    is_written: bool = False
+    # Whether a folder of such files is one set of traces.
+    comes_in_series: bool = False
+
+    def function(self, verb: str) -> Any:
+        """Some libraries are slow to import, so only their own files wait."""
+        return getattr(import_module(f".{self.name}", __name__), f"{verb}_{self.name}")
+
+
+FORMATS = {
+    ".trs": Format("trs", is_written=True, comes_in_series=True),
+    ".trc": Format("trc", comes_in_series=True),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf", ".ets"), Format("hdf5")),
+}
 
 
 @dataclass

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import zarr
+from numpy.typing import NDArray
 from zarr.storage import LocalStore, ZipStore
 
 from .._files import Archive, Folder, library_errors
@@ -23,6 +24,18 @@ MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 _MAX_CHUNK_BYTES = 1 << 32
 _PICKLED = "{} is pickled, and is never loaded because it could run code. Save it as plain numbers."
+
+
+class _InFolder(InLibrary):
+    """Zarr reads an array whose folder has gone as zeros, without a word."""
+
+    def read(self, rows: slice, columns: slice) -> NDArray[Any]:
+        block = super().read(rows, columns)
+        if not (self._array.store.root / self._array.path).is_dir():
+            raise FileNotFoundError(
+                f"{self.label} was moved or deleted after it was opened. Open it again."
+            )
+        return block
 
 
 def is_own_store(path: Path) -> bool:
@@ -100,7 +113,7 @@ def _stored(array: Any, folder: Folder, n_rows: int | None, needs_every_chunk: b
         raise ValueError(_PICKLED.format(label))
     shape = (array.shape[0] if n_rows is None else min(n_rows, array.shape[0]), *array.shape[1:])
     dtype = array.dtype if array.dtype.kind in "iufbSU" else object
-    stored = InLibrary(label, array, shape, dtype)
+    stored = (InLibrary if isinstance(folder, Archive) else _InFolder)(label, array, shape, dtype)
     chunks = array.shards or array.chunks
     if not 0 < np.prod(array.chunks, dtype=float) * stored.dtype.itemsize <= _MAX_CHUNK_BYTES:
         raise ValueError(f"{label} claims chunks of shape {array.chunks}; its header is damaged.")
