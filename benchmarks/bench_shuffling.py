@@ -15,8 +15,9 @@ import numpy as np
 from timing import cpu_seconds, report
 
 import mask_kernels as mk
+from mask_kernels._runtime import on_path
 from mask_kernels.ciphers._vectors import PATH_NAMES, cipher_path
-from mask_kernels.papers.wire_shuffling._timing import ORDER, block_seconds, on_path
+from mask_kernels.papers.wire_shuffling._timing import ORDER, block_seconds
 
 KEY = bytes(range(16))
 BATCH = np.random.default_rng(0).integers(256, size=(4096, 16), dtype=np.uint8)

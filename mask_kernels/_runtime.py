@@ -5,6 +5,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -15,6 +17,7 @@ from ._cpu import widest_path
 VECTOR_PATHS = ("portable", "avx2", "avx512")
 MAX_THREADS = 1024
 _SECONDS_BEFORE_PROGRESS = 2.0
+_PATH_LIMIT = ContextVar("path_limit", default=len(VECTOR_PATHS) - 1)
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -27,7 +30,17 @@ def vector_path() -> int:
         raise ValueError(
             f"MASK_KERNELS_VECTORS is {allowed!r}; unset it or choose {', '.join(VECTOR_PATHS)}."
         )
-    return min(widest_path(), VECTOR_PATHS.index(allowed))
+    return min(widest_path(), VECTOR_PATHS.index(allowed), _PATH_LIMIT.get())
+
+
+@contextmanager
+def on_path(path: int) -> Iterator[None]:
+    """Kernels called in this context take no wider path than `VECTOR_PATHS[path]`."""
+    token = _PATH_LIMIT.set(path)
+    try:
+        yield
+    finally:
+        _PATH_LIMIT.reset(token)
 
 
 def thread_count(n_threads: int | None) -> int:
@@ -54,7 +67,7 @@ def map_in_threads(
     under_way: deque[Future[Outcome]] = deque()
     try:
         for job in jobs:
-            under_way.append(pool.submit(work, job))
+            under_way.append(pool.submit(copy_context().run, work, job))
             if len(under_way) > n_threads:
                 yield under_way.popleft().result()
         while under_way:

@@ -23,3 +23,11 @@ def test_a_missing_board_module_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "chipwhisperer", None)
     with pytest.raises(ModuleNotFoundError, match=r"Flashing needs chipwhisperer.*\[board\]"):
         _extras.import_board_module("chipwhisperer", "Flashing")
+
+
+def test_a_chosen_path_holds_in_worker_threads_and_ends_with_its_block():
+    widest = _runtime.vector_path()
+    with pytest.raises(KeyError), _runtime.on_path(0):
+        assert [*_runtime.map_in_threads(lambda _: _runtime.vector_path(), range(3), 2)] == [0] * 3
+        raise KeyError
+    assert _runtime.vector_path() == widest

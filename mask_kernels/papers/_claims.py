@@ -1,8 +1,9 @@
 """A paper's claims, read from `data/published/`, and the rows that judge them."""
 
+import inspect
 import tomllib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import altair as alt
@@ -40,11 +41,27 @@ class Claim:
 
     def compare(self, ours: Any, evidence: Evidence, note: str = "") -> Row:
         """Judge `ours` against the published value: numbers within the tolerance, else equality."""
-        agrees = _agree(self.published, ours, self.tolerance)
-        return self.beside(ours, "reproduced" if agrees else "differs", evidence, note)
+        agrees = _agree(self.published, _plain(ours), self.tolerance)
+        return self._beside(ours, "reproduced" if agrees else "differs", evidence, note)
 
-    def beside(self, ours: Any, verdict: Verdict, evidence: Evidence, note: str = "") -> Row:
-        """Set `ours` beside the published value, for a verdict that no comparison can give."""
+    def exact(self, ours: Any, note: str = "") -> Row:
+        return self.compare(ours, "exact", note)
+
+    def simulated(self, ours: Any, note: str = "") -> Row:
+        return self.compare(ours, "simulated", note)
+
+    def emulated(self, ours: Any, note: str = "") -> Row:
+        return self.compare(ours, "emulated", note)
+
+    def not_comparable(self, ours: Any, note: str, evidence: Evidence = "emulated") -> Row:
+        """For a time or a size of another implementation."""
+        return self._beside(ours, "not comparable", evidence, note)
+
+    def needs_hardware(self, ours: Any, note: str) -> Row:
+        """For a claim about a physical chip, with our emulated result."""
+        return self._beside(ours, "needs hardware", "emulated", note)
+
+    def _beside(self, ours: Any, verdict: Verdict, evidence: Evidence, note: str) -> Row:
         published = _shown(self.published) + (f" ± {self.tolerance:g}" if self.tolerance else "")
         return Row(
             self.paper, self.item, self.claim, published, _shown(ours), verdict, evidence, note
@@ -57,7 +74,7 @@ class Figure:
 
     name: str
     data: pd.DataFrame
-    chart: alt.TopLevelMixin | None
+    chart: alt.TopLevelMixin | None = None
 
     def _repr_mimebundle_(self, **_options: Any) -> Any:
         if self.chart is None:
@@ -67,17 +84,39 @@ class Figure:
 
 @dataclass(frozen=True)
 class Section:
-    """Figures and scorecard rows that belong together. Both functions take `full`."""
+    """The functions that make figures and rows which belong together. Each may take `full`."""
 
-    figures: Callable[[bool], list[Figure]]
-    rows: Callable[[bool], list[Row]]
+    draws: Sequence[Callable[..., Figure]]
+    judges: Sequence[Callable[..., Iterable[Row]]]
+    _rows: dict[bool, list[Row]] = field(default_factory=dict, init=False, repr=False)
+
+    def figures(self, full: bool) -> list[Figure]:
+        return [_called(draw, full) for draw in self.draws]
+
+    def rows(self, full: bool) -> list[Row]:
+        """They are computed once in a process."""
+        if full not in self._rows:
+            self._rows[full] = [row for judge in self.judges for row in _called(judge, full)]
+        return [*self._rows[full]]
+
+
+def published(paper: str, part: str) -> dict[str, Any]:
+    """`data/published/PAPER/PART.toml`: the paper's `claims`, and what it cites from `others`."""
+    return tomllib.loads((ROOT / "data" / "published" / paper / f"{part}.toml").read_text("utf-8"))
 
 
 def published_claims(paper: str, part: str) -> dict[str, Claim]:
-    """The claims in `data/published/PAPER/PART.toml`, by the names of their tables."""
-    with (ROOT / "data" / "published" / paper / f"{part}.toml").open("rb") as file:
-        tables = tomllib.load(file)
-    return {name: Claim(paper, **fields) for name, fields in tables["claims"].items()}
+    """By the names of their tables."""
+    return {name: Claim(paper, **each) for name, each in published(paper, part)["claims"].items()}
+
+
+def _called(function: Callable[..., Any], full: bool) -> Any:
+    return function(full=full) if "full" in inspect.signature(function).parameters else function()
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's and pandas' values as Python's."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _agree(published: Any, ours: Any, tolerance: float) -> bool:
@@ -90,6 +129,7 @@ def _agree(published: Any, ours: Any, tolerance: float) -> bool:
 
 
 def _shown(value: Any) -> str:
+    value = _plain(value)
     if isinstance(value, list | tuple):
         return ", ".join(map(_shown, value))
     if isinstance(value, bool):

@@ -47,7 +47,7 @@ def test_it_gives_the_python_gadgets_shares_in_the_stored_time(scheme, n_shares)
     stored = cycles._counts("assembly", False).set_index(["scheme", "n_shares"])
     stored = stored.loc[scheme, n_shares]
     fresh = (run.cycles, run.parts["inversion"].cycles / 200, run.random_bytes)
-    assert fresh == (stored.aes, stored.inversion, stored.random_bytes), cycles._COMMAND
+    assert fresh == (stored.aes, stored.inversion, stored.random_bytes), cycles.RUN.command
 
 
 @each_scheme
@@ -97,4 +97,4 @@ def test_another_l_works_and_another_cipher_is_refused():
 @pytest.mark.parametrize(("curve", "n_shares"), list(zip(cycles._CURVES, (5, 2, 3), strict=True)))
 def test_a_sample_of_the_stored_c_is_todays(curve, n_shares):
     stored = cycles._counts("c", False).to_dict("records")
-    assert cycles._in_c(curve, n_shares) in stored, cycles._COMMAND
+    assert cycles._in_c(curve, n_shares) in stored, cycles.RUN.command

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from mask_kernels import avr
@@ -21,7 +23,7 @@ SAMPLE = [
 
 @pytest.mark.parametrize("entry", SAMPLE, ids=str)
 def test_a_sample_of_the_stored_race_is_todays(entry):
-    assert _race.measure(*entry) in _race.stored(), _race._COMMAND
+    assert _race.measure(*entry) == _race.RUN.result(*entry), _race.RUN.command
 
 
 def test_a_runner_that_skips_its_masks_is_caught(monkeypatch):
@@ -34,10 +36,8 @@ def test_a_runner_that_skips_its_masks_is_caught(monkeypatch):
 
 
 def test_a_full_run_is_stored_as_it_is_read(monkeypatch, tmp_path):
-    builds = _race.stored()
-    original = _race.STORE.read_text()
-    monkeypatch.setattr(_race, "_measure_all", lambda: builds)
-    monkeypatch.setattr(_race, "STORE", tmp_path / "race.json")
-    _race.store()
-    assert _race.STORE.read_text() == original
+    stored = _race.RUN
+    monkeypatch.setattr(_race, "RUN", replace(stored, make=stored.result, folder=tmp_path))
+    _race.RUN.write()
+    assert _race.RUN.stored | {"versions": None} == stored.stored | {"versions": None}
     assert _race.cycle_counts(full=True).equals(_race.cycle_counts())

@@ -10,8 +10,9 @@ from mask_kernels.gadgets import arx
 from mask_kernels.papers import arx as paper
 from mask_kernels.papers.arx import _entropy, _widths, census
 from mask_kernels.papers.arx._cosets import prove
+from mask_kernels.papers.arx._small_cases import product_weights
 from mask_kernels.papers.arx._wires import ADDERS, every_value, recorded
-from mask_kernels.views.arx import carry_explorer, product_weights, sharing_explorer
+from mask_kernels.views.arx import carry_explorer, sharing_explorer
 
 
 def repair_with(spoil):
@@ -55,7 +56,7 @@ def test_the_proof_refuses_a_degree_above_two():
 
 
 def test_the_stored_proofs_cover_every_width_and_fit_todays_gadgets():
-    rows = {(row["gadget"], row["bits"]): row for row in _widths.STORED.get(False)}
+    rows = {(row["gadget"], row["bits"]): row for row in _widths.RUN.results()}
     assert all(row["correct"] for row in rows.values())
     for bits in range(1, 33):
         row = rows["Refreshed", bits]
@@ -63,7 +64,7 @@ def test_the_stored_proofs_cover_every_width_and_fit_todays_gadgets():
         assert row["secrets tried"] == (4**bits if bits <= 8 else 48)
     sample = [key for key in rows if key[1] == 4] + [("Refreshed", 16), ("Algorithm 10", 8)]
     for key in sample:
-        assert _widths.checked(*key) == rows[key], _widths.STORED.command
+        assert _widths.checked(*key) == rows[key], _widths.RUN.command
 
 
 @pytest.mark.parametrize("n_ones", [0, 1, 7, 16])

@@ -1,17 +1,13 @@
 """The ARX paper's tables and rows, and the stored runs behind them."""
 
-import json
-
 import numpy as np
 import pytest
 
 import mask_kernels as mk
 from mask_kernels.papers import arx as paper
-from mask_kernels.papers.arx import _firmware, _images, _stored
+from mask_kernels.papers.arx import _images
 from mask_kernels.papers.arx._counting import arm, generic
 from mask_kernels.papers.arx._wires import recorded
-
-STALE = f"The firmware has changed: {_firmware.STORED.command}"
 
 
 @pytest.fixture(scope="module")
@@ -63,41 +59,22 @@ def test_what_arm_gets_for_nothing(share, counts):
 def test_the_assembly_has_the_counted_instructions():
     counted = paper.table_2().data.set_index("gadget")["ARM, 32 bits"]
     adders = [f"{name}: x + y" for name in ("Algorithm 8", "Algorithm 11", "Our repair")]
-    written = [costs["adder"] for costs in _firmware.STORED.get(False)["costs"][1:4]]
+    written = [costs["adder"] for costs in _images.COSTS.results()[1:4]]
     assert written == counted[adders].tolist() == [94, 78, 84]
 
 
-@pytest.mark.parametrize("stored", _firmware.STORED.get(False)["costs"], ids=lambda c: c["cipher"])
+@pytest.mark.parametrize("stored", _images.COSTS.results(), ids=lambda c: c["cipher"])
 def test_the_stored_costs_fit_todays_firmware(stored):
-    fresh = _images.costs(stored["cipher"])
-    # Another release of the compiler may move the C around the adders a little.
-    slack = 0 if fresh["compiler"] == stored["compiler"] else 0.1
-    assert fresh["adder"] == stored["adder"], STALE
-    for name in ("code", "stack", "state", "cycles", "random bytes"):
-        assert fresh[name] == pytest.approx(stored[name], rel=slack), STALE
+    assert _images.costs(stored["cipher"]) == stored, _images.COSTS.command
 
 
 def test_a_stored_t_test_fits_todays_firmware():
-    name, leakage = "chacha20-threshold-optimized", (*_images.WITHOUT_PIPELINE, "pipeline")
-    stored = _firmware.STORED.get(False)["tests"][name]["on"]
+    name = "chacha20-threshold-optimized"
+    stored = _images.TESTS.result(name, "on", 1_000_000)
     assert stored["provenance"]["n_traces"] == 1_000_000
-    fresh = _images.t_test(name, 10_000, "quarter-round", leakage)
+    fresh = _images.t_test(name, "on", 10_000)
     # A leak's t grows as the root of the number of traces, and the rest is noise.
     expected = np.array(stored["t"]) / 10
-    np.testing.assert_allclose(fresh["t"], expected, rtol=0.1, atol=5, err_msg=STALE)
-
-
-def test_a_result_is_stored_with_its_command_and_read_back(monkeypatch, tmp_path):
-    monkeypatch.setattr(_stored, "_FOLDER", tmp_path)
-    _stored.Stored("widths", lambda: [1, 2]).write()
-    later = _stored.Stored("widths", lambda: [3])
-    assert (later.get(False), later.get(True)) == ([1, 2], [3])
-    assert json.loads((tmp_path / "widths.json").read_text("utf-8"))["command"] == later.command
-
-
-def test_the_stored_section_needs_no_emulator(printed_in_a_base_install):
-    printed = printed_in_a_base_install(
-        "from mask_kernels.papers.arx._firmware import SECTION",
-        "print([f.name for f in SECTION.figures(False)], len(SECTION.rows(False)))",
+    np.testing.assert_allclose(
+        fresh["t"], expected, rtol=0.1, atol=5, err_msg=_images.TESTS.command
     )
-    assert printed == "['table-3', 'block-cycles', 'leakage-tests'] 12\n"

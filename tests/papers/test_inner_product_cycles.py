@@ -14,11 +14,3 @@ def test_absolute_counts_are_not_compared_and_ratios_are():
     for row in rows:
         is_absolute = ": cycles of" in row.claim or "bytes" in row.claim
         assert (row.verdict == "not comparable") == is_absolute
-
-
-def test_the_section_needs_no_avr_tools_and_no_extra(printed_in_a_base_install):
-    printed = printed_in_a_base_install(
-        "from mask_kernels.papers.inner_product.cycles import SECTION",
-        "print([f.name for f in SECTION.figures(False)], len(SECTION.rows(False)))",
-    )
-    assert printed == "['table-2', 'figure-2'] 20\n"

@@ -1,8 +1,9 @@
+from dataclasses import replace
+
 import jupytext
 import numpy as np
 import pytest
 
-import mask_kernels as mk
 from mask_kernels.papers.inner_product import leakage_tests
 
 
@@ -12,34 +13,37 @@ def test_claims_about_the_chip_need_hardware():
     assert {row.evidence for row in rows} == {"emulated"}
 
 
+@pytest.fixture(scope="module")
+def short_run(tmp_path_factory):
+    """The four campaigns, stopped after 10,000 traces, written and read back."""
+    jobs = [(scheme, masks, 10_000) for scheme, masks, _ in leakage_tests.RUN.jobs]
+    folder = tmp_path_factory.mktemp("results")
+    run = replace(leakage_tests.RUN, jobs=jobs, made_by=dict, folder=folder)
+    run.write()
+    return run
+
+
+@pytest.mark.parametrize("scheme", leakage_tests._SCHEMES)
 @pytest.mark.parametrize(("masks", "n_traces"), [("off", 10_000), ("on", 1_000_000)])
-def test_the_stored_runs_have_the_papers_sizes_and_fit_todays_firmware(masks, n_traces):
-    schemes = leakage_tests._SCHEMES.values()
-    for stored, scheme in zip(leakage_tests._tests(masks, False), schemes, strict=True):
-        assert stored.provenance["n_traces"] == n_traces
-        fresh = mk.campaign(n_traces=10_000, masks=masks, max_order=1, seed=1, **scheme).ttest().t
-        assert len(fresh) == len(stored.t), f"The firmware has changed: {leakage_tests._COMMAND}"
-        # A leak's t grows as the root of the number of traces, and the rest is noise.
-        expected = stored.t * np.sqrt(10_000 / n_traces)
-        np.testing.assert_allclose(fresh, expected, rtol=0.1, atol=8)
+def test_the_stored_runs_have_the_papers_sizes_and_begin_as_todays(
+    short_run, scheme, masks, n_traces
+):
+    stored = leakage_tests.RUN.result(scheme, masks, n_traces)
+    assert stored["provenance"]["n_traces"] == n_traces
+    long, short = stored["test"], short_run.result(scheme, masks, 10_000)["test"]
+    np.testing.assert_allclose(short["growth"], long["growth"][: len(short["growth"])], rtol=1e-9)
+    # A leak's t grows as the root of the number of traces, and the rest is noise.
+    expected = long["t"] * np.sqrt(10_000 / n_traces)
+    slack = {"rtol": 1e-3} if masks == "off" else {"rtol": 0.1, "atol": 8}
+    np.testing.assert_allclose(short["t"], expected, **slack)
 
 
-def test_a_full_run_is_stored_and_read_back(monkeypatch, tmp_path):
-    monkeypatch.setattr(leakage_tests, "_N_TRACES", {"off": 500, "on": 1000})
-    monkeypatch.setattr(leakage_tests, "_STORE", tmp_path / "runs.npz")
-    monkeypatch.setattr(leakage_tests, "_run", leakage_tests._run.__wrapped__)
-    leakage_tests._store()
+def test_a_full_run_is_stored_and_read_back(short_run, monkeypatch):
+    monkeypatch.setattr(leakage_tests, "_N_TRACES", {"on": 10_000})
+    monkeypatch.setattr(leakage_tests, "RUN", short_run)
     stored, fresh = (leakage_tests.figure_6(full=full) for full in (False, True))
     assert stored.name == "figure-6" and stored.data["scheme"].nunique() == 2
     np.testing.assert_allclose(stored.data["t"], fresh.data["t"], rtol=1e-3, atol=1e-4)
-
-
-def test_the_section_needs_no_emulator(printed_in_a_base_install):
-    printed = printed_in_a_base_install(
-        "from mask_kernels.papers.inner_product.leakage_tests import SECTION",
-        "print([f.name for f in SECTION.figures(False)], len(SECTION.rows(False)))",
-    )
-    assert printed == "['figure-5', 'figure-6'] 7\n"
 
 
 def test_the_chapters_repair_and_its_prediction_hold(repository):

@@ -1,12 +1,14 @@
 """The random-probing paper's scorecard, and the runs that are stored for it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import mask_kernels as mk
 from mask_kernels.papers import random_probing as paper
-from mask_kernels.papers.random_probing import _campaigns, _images
-from mask_kernels.papers.random_probing._published import claims_of
+from mask_kernels.papers._claims import published_claims
+from mask_kernels.papers.random_probing import _images, leakage_tests
 
 PARTS = ("circuit", "costs", "leakage-tests", "performance", "security")
 
@@ -17,7 +19,8 @@ def card():
 
 
 def test_every_claim_has_one_row_and_every_table_and_figure_has_some(card):
-    claims = [(c.item, c.claim) for part in PARTS for c in claims_of(part).values()]
+    parts = [published_claims("random-probing", part) for part in PARTS]
+    claims = [(c.item, c.claim) for part in parts for c in part.values()]
     assert sorted(zip(card["item"], card["claim"], strict=True)) == sorted(claims)
     assert {*(f"Table {n}" for n in range(1, 8)), "Figure 7", "Figure 8"} <= set(card["item"])
 
@@ -59,7 +62,7 @@ def test_table_2_has_the_papers_orders_and_brackets_its_multiplication():
 
 def test_our_images_draw_and_store_what_the_circuits_do_and_beat_the_papers_online_cycles():
     table = paper.table_3().data.set_index("work")
-    ours, theirs, images = table.loc["Ours"], table.loc["The paper"], _images.measurements(False)
+    ours, theirs, images = table.loc["Ours"], table.loc["The paper"], _images.RUN.results()
     drawn = [image["gadget_mask_bytes"] / 1024 for image in images]
     np.testing.assert_allclose(drawn, ours["random KB"], atol=0.01)
     assert ours["stored KB"].tolist() == theirs["stored KB"].tolist()
@@ -69,8 +72,8 @@ def test_our_images_draw_and_store_what_the_circuits_do_and_beat_the_papers_onli
 
 
 def test_the_stored_costs_fit_todays_firmware():
-    advice, stored = f"The firmware has changed: {_images.COMMAND}", _images.measurements(False)
-    assert _images.measure(1) | {"provenance": None} == stored[0] | {"provenance": None}, advice
+    advice, stored = f"The firmware has changed: {_images.RUN.command}", _images.RUN.results()
+    assert _images.RUN.result(1, full=True) == stored[0], advice
     # Running these takes a minute. That they build shows that they fit the STM32F415.
     for expansions in (2, 3):
         sizes = _images.sizes(mk.images.build("aes-precomputed", "stm32f4", expansions=expansions))
@@ -79,28 +82,20 @@ def test_the_stored_costs_fit_todays_firmware():
 
 def test_the_stored_campaigns_have_the_papers_sizes():
     for expansions in (1, 2):
-        image = _images.measurements(False)[expansions - 1]
+        image = _images.RUN.results()[expansions - 1]
         for masks, n_traces in (("on", 2_000_000), ("off", 10_000)):
-            stored = _campaigns.ttest(expansions, masks, 1, False)
-            assert stored.provenance["n_traces"] == stored.growth[-1][0] == n_traces
+            stored = leakage_tests.ttest(expansions, masks, 1, False)
+            provenance = leakage_tests.RUN.result(expansions, masks, n_traces)["provenance"]
+            assert provenance["n_traces"] == stored.growth[-1][0] == n_traces
             assert len(stored.t) == pytest.approx(image["online_cycles"] / 10, rel=0.01)
             assert np.abs(stored.t).max() == pytest.approx(stored.largest, rel=1e-3)
 
 
-def test_a_campaign_is_stored_and_read_back_and_fits_the_stored_one(monkeypatch, tmp_path):
-    stored = _campaigns.ttest(1, "off", 1, False)
-    monkeypatch.setattr(_campaigns, "EXPANSIONS", (1,))
-    monkeypatch.setattr(_campaigns, "N_TRACES", {"off": 10_000})
-    monkeypatch.setattr(_campaigns, "STORE", tmp_path / "runs.npz")
-    _campaigns.store()
-    fresh = _campaigns.ttest(1, "off", 1, False)
-    advice = f"The firmware has changed: {_campaigns.COMMAND}"
-    np.testing.assert_allclose(fresh.t, stored.t, atol=0.2, err_msg=advice)
-
-
-def test_the_stored_runs_need_no_emulator(printed_in_a_base_install):
-    printed = printed_in_a_base_install(
-        "from mask_kernels.papers.random_probing import _images, figure_7",
-        "print(figure_7().name, len(_images.measurements(False)))",
-    )
-    assert printed == "figure-7 3\n"
+def test_a_campaign_is_stored_and_read_back_and_fits_the_stored_one(tmp_path):
+    job = (1, "off", 10_000)
+    run = replace(leakage_tests.RUN, jobs=[job], made_by=dict, folder=tmp_path)
+    run.write()
+    for fresh, stored in zip(
+        *(r.result(*job)["tests"] for r in (run, leakage_tests.RUN)), strict=True
+    ):
+        np.testing.assert_allclose(fresh["t"], stored["t"], atol=1e-3, err_msg=run.command)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mask_kernels.ciphers._aes import MaskedAES
-from mask_kernels.ciphers._vectors import PATH_NAMES
+from mask_kernels.ciphers._vectors import PATH_NAMES, cipher_path
 from mask_kernels.gadgets.boolean import simple_refresh
 from mask_kernels.papers import wire_shuffling
 from mask_kernels.papers.wire_shuffling import _costs, _games, _race, _timing
@@ -58,7 +58,7 @@ def test_the_games_and_the_lemmas_hold():
 def test_a_planted_weak_refresh_is_refuted(monkeypatch):
     monkeypatch.setattr(_games, "_LEMMAS", {"refresh": (simple_refresh, "sni")})
     monkeypatch.setattr(_games, "_verdicts", _games._verdicts.__wrapped__)
-    assert _games.SECTION.rows(False)[-1].verdict == "differs"
+    assert _games._rows(False)[-1].verdict == "differs"
 
 
 def test_the_papers_own_times_cross_near_5600():
@@ -74,9 +74,8 @@ def test_a_crossover_beyond_the_sizes_is_extrapolated_and_says_so():
 
 
 def test_the_stored_race_has_all_eight_sizes_and_no_time_is_compared_with_the_papers():
-    stored = _timing.stored()
-    assert stored["format_version"] == _timing._FORMAT_VERSION
-    assert (stored["command"], stored["method"]) == (_timing._COMMAND, _timing._METHOD)
+    (stored,) = _timing.RUN.results()
+    assert stored["method"] == _timing._METHOD
     sizes = pd.DataFrame(stored["seconds"]).groupby("path")["probes"].agg(list)
     assert set(PATH_NAMES[:2]) <= set(sizes.index)
     assert all(t == [668, 2004, 3340, 4676, 6012, 7348, 8684, 10020] for t in sizes)
@@ -103,6 +102,15 @@ def test_a_race_runs_whole_blocks_and_refuses_a_wrong_ciphertext(small_race, mon
     monkeypatch.setattr(MaskedAES, "encrypt", lambda aes, *_, **__: bytes([aes.order]) * 16)
     with pytest.raises(RuntimeError, match="wrong ciphertext"):
         wire_shuffling.race([8])
+
+
+def test_the_full_race_takes_each_path_in_turn(small_race, monkeypatch):
+    monkeypatch.setattr(_timing, "block_seconds", lambda aes, part: cipher_path())
+    widest = cipher_path()
+    seconds = _timing.RUN.make((8,))["seconds"]
+    assert seconds["path"] == [*PATH_NAMES[: widest + 1]]
+    assert seconds["masking"] == seconds["shuffling"] == [*range(widest + 1)]
+    assert cipher_path() == widest
 
 
 def test_a_part_of_a_block_is_scaled_by_the_masks_that_it_drew(monkeypatch):

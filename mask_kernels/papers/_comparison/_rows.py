@@ -1,37 +1,19 @@
 """One cipher's row: built, emulated, verified and tested in the same way as every other."""
 
-from importlib.metadata import version
 from typing import Any
 
 from ...campaigns import campaign
-from ...ciphers import cipher
+from ...ciphers import cipher, list_ciphers
+from ...ciphers._catalogue import scheme_named
 from ...images import Image, build
+from .._fingerprints import arm_tools, gates_of, machine_code
+from .._runs import StoredRun
 from ._proofs import withstood
 
 # The one target that holds every cipher, and the papers' own.
 _TARGET = "stm32f4"
 _N_TRACES, _SEED = 50_000, 0
-_ORDERS = (1, 2, 3)
-_BY_ORDER = (
-    "aes-rivain-prouff",
-    "aes-quadratic-chain",
-    "aes-kim-hong-lim",
-    "aes-switching",
-    "aes-inner-product",
-    "aes-roche-prouff",
-    "aes-roche-prouff-star",
-)
-_CHACHA = ("unmasked", "biryukov", "threshold", "threshold-optimized", "refreshed")
-
-SETTINGS: list[tuple[str, dict[str, int]]] = [
-    ("aes-unmasked", {}),
-    *((name, {"order": order}) for name in _BY_ORDER for order in _ORDERS),
-    *(("aes-packed", {"order": order, "n_secrets": 4}) for order in _ORDERS),
-    *(("aes-shuffled", {"order": order, "width": 4}) for order in _ORDERS),
-    # A campaign at 27 shares would take hours.
-    *(("aes-precomputed", {"expansions": expansions}) for expansions in (1, 2)),
-    *((f"chacha20-{adder}", {}) for adder in _CHACHA),
-]
+SETTINGS = [(name, each) for name in list_ciphers() for each in scheme_named(name).settings]
 
 
 def row(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -40,19 +22,13 @@ def row(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
         "cipher": name,
         "setting": ", ".join(f"{key}={value}" for key, value in parameters.items()),
         "shares": image.n_shares,
-        "block_bytes": 16 if name.startswith("aes") else 64,
+        "block_bytes": image.program.output_bytes,
         **costs(image),
         "random_bytes": cipher(name, **parameters).random_bytes_per_block,
         **withstood(name, parameters),
         **_tested(image, "values", "value"),
         **_tested(image, "transitions", None),
     }
-
-
-def provenance() -> dict[str, Any]:
-    packages = ("mask-kernels", "ziglang", "unicorn")
-    versions = {package: version(package) for package in packages}
-    return {"target": _TARGET, "n_traces": _N_TRACES, "seed": _SEED, "versions": versions}
 
 
 def costs(image: Image) -> dict[str, int]:
@@ -71,7 +47,21 @@ def costs(image: Image) -> dict[str, int]:
 
 
 def _tested(image: Image, model: str, leakage: str | None) -> dict[str, Any]:
-    window = "sbox" if "sbox" in image.windows else "quarter-round"
+    window = image.windows[1]  # An S-box, or a quarter round.
     run = campaign(image, _N_TRACES, window=window, leakage=leakage, max_order=1, seed=_SEED)
     test = run.ttest()
     return {f"t_{model}": round(float(test.max_t), 1), f"{model}_leak": bool(test.leaks)}
+
+
+def _made_by() -> dict[str, Any]:
+    parts: dict[str, Any] = {"one small row": row("aes-rivain-prouff", {"order": 1})}
+    for name, parameters in SETTINGS:
+        parts |= machine_code(_TARGET, name, **parameters)
+        if (chosen := cipher(name, **parameters)).n_shares > 1:
+            recorded = scheme_named(name).gadgets(chosen)
+            gadgets = [(each.title, gates_of(each.circuit)) for each in recorded]
+            parts.setdefault(f"the gadgets of {name}", []).append(gadgets)
+    return parts
+
+
+RUN = StoredRun("comparison.json", "emulated", row, SETTINGS, _made_by, arm_tools)

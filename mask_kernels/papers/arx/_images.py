@@ -1,32 +1,42 @@
 """What the ChaCha20 images cost and leak. This alone of the paper needs the extra `board`."""
 
-import io
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from ..._extras import import_board_module
 from ...campaigns import campaign
+from ...images import build
+from .._fingerprints import arm_tools, machine_code
+from .._firmware import symbols_of
+from .._runs import StoredRun
+from .._ttests import provenance
 
 WITHOUT_PIPELINE = ("value", "overwrite")
 # The first key word cancels the constant, and the fifth is zero. So the window `addition` adds
 # zero to the counter rotated by 16, and with this input all 32 bits propagate.
 LONG_CHAIN = {"key": (2**32 - 0x61707865).to_bytes(32, "little"), "fixed": b"\xff" * 4 + bytes(12)}
 
+_MASKED = ("chacha20-threshold", "chacha20-threshold-optimized", "chacha20-refreshed")
+_CIPHERS = ("chacha20-unmasked", *_MASKED, "chacha20-biryukov")
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "off": {"window": "quarter-round", "leakage": WITHOUT_PIPELINE},
+    "on": {"window": "quarter-round", "leakage": (*WITHOUT_PIPELINE, "pipeline")},
+    "long chain": {"window": "addition", "leakage": WITHOUT_PIPELINE, **LONG_CHAIN},
+    "block": {"window": "all", "leakage": WITHOUT_PIPELINE},
+}
+N_TRACES = dict.fromkeys(_SETTINGS, 1_000_000) | {"block": 100_000}
 _HARNESS = ("window_", "hal_", "run", "main", "answer", "chacha_mark")
 
 
 def costs(name: str) -> dict[str, Any]:
     """Of one block on the Cortex-M4, from its shared state to the shares of its key stream."""
-    elffile = import_board_module("elftools.elf.elffile", "Measuring firmware")
+    image = build(name, "stm32f3")
+    symbols = {symbol.name: symbol for symbol in symbols_of(image)}
     from ..._emulation._emulator import Emulator, profile
     from ..._emulation._instruction import SP
-    from ...images import build
     from ...images._targets import RAM_START
 
-    image = build(name, "stm32f3")
-    elf = elffile.ELFFile(io.BytesIO((image.folder / "image.elf").read_bytes()))
-    symbols = {symbol.name: symbol for symbol in elf.get_section_by_name(".symtab").iter_symbols()}
     starts = {name: symbol["st_value"] & ~1 for name, symbol in symbols.items()}
 
     emulator = Emulator(image, most_recorded=200_000)
@@ -59,38 +69,41 @@ def costs(name: str) -> dict[str, Any]:
         "random bytes": emulator.firmware.mask_counts().bytes_drawn,
         "cycles on a Cortex-M0": profile(build(name, "stm32f0"), "all").cycles,
         "compiler": image.compiler,
-        "firmware_hash": image.hash,
     }
 
 
-def t_test(name: str, n_traces: int, window: str, leakage: Any, **inputs: Any) -> dict[str, Any]:
+def t_test(name: str, setting: str, n_traces: int) -> dict[str, Any]:
     """One first-order campaign with no noise. Only a short window keeps its curve."""
-    run = campaign(
-        name, n_traces, window=window, leakage=leakage, noise=0, max_order=1, seed=0, **inputs
-    )
+    run = campaign(name, n_traces, noise=0, max_order=1, seed=0, **_SETTINGS[setting])
     test = run.ttest()
     return {
         "largest": round(float(test.max_t), 1),
         "n_leaking": int((np.abs(test.t) > test.corrected_threshold).sum()),
-        "t": [] if window == "all" else test.t.astype(float).round(1).tolist(),
-        "provenance": run.provenance,
+        "t": [] if setting == "block" else test.t.astype(float).round(1).tolist(),
+        "provenance": provenance(run),
     }
 
 
-def measure() -> dict[str, Any]:
-    """All that the paper's section on firmware shows."""
-    names = ["unmasked", "threshold", "threshold-optimized", "refreshed", "biryukov"]
-    names = [f"chacha20-{name}" for name in names]
-    million = 1_000_000
-    return {
-        "costs": [costs(name) for name in names],
-        "tests": {
-            name: {
-                "off": t_test(name, million, "quarter-round", WITHOUT_PIPELINE),
-                "on": t_test(name, million, "quarter-round", (*WITHOUT_PIPELINE, "pipeline")),
-                "long chain": t_test(name, million, "addition", WITHOUT_PIPELINE, **LONG_CHAIN),
-                "block": t_test(name, million // 10, "all", WITHOUT_PIPELINE),
-            }
-            for name in names[1:4]
-        },
-    }
+COSTS = StoredRun(
+    "arx/firmware.json",
+    "emulated",
+    costs,
+    [(name,) for name in _CIPHERS],
+    lambda: (
+        machine_code("stm32f3", *_CIPHERS)
+        | machine_code("stm32f0", *_CIPHERS)
+        | {"the costs of one image": costs(_MASKED[0])}
+    ),
+    arm_tools,
+)
+TESTS = StoredRun(
+    "arx/leakage-tests.json",
+    "emulated",
+    t_test,
+    [(name, *sized) for name, sized in product(_MASKED, N_TRACES.items())],
+    lambda: (
+        machine_code("stm32f3", *_MASKED)
+        | {f"a small campaign, {each}": t_test(_MASKED[1], each, 500) for each in _SETTINGS}
+    ),
+    arm_tools,
+)

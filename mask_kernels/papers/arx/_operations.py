@@ -13,6 +13,7 @@ from . import _coron
 from ._counting import arm, generic
 from ._wires import Gadget, random_widths, recorded
 
+_CLAIMS = published_claims("arx", "operations")
 _MACHINES = {"generic": "generic", "arm": "ARM"}
 _SOURCES = {"coron": "Coron", "biryukov": "Biryukov", "new": "New"}
 _GATES = ["SecXor", "SecShift", "SecAnd", "SecAndShift", "SecAndShiftXor"]
@@ -121,7 +122,7 @@ def table_1() -> Figure:
                 for gate in ("SecAnd", "SecAndShift"):
                     cells[gate] = f"{cells[gate]} ({cells[gate] + costs[-1]})"
             columns[f"{title}, {label}"] = [str(cells.get(gate, "–")) for gate in gates]
-    return Figure("table-1", pd.DataFrame(columns), None)
+    return Figure("table-1", pd.DataFrame(columns))
 
 
 def table_2() -> Figure:
@@ -142,11 +143,10 @@ def table_2() -> Figure:
         }
         for name, title in _ALGORITHMS.items()
     ]
-    return Figure("table-2", pd.DataFrame(rows), None)
+    return Figure("table-2", pd.DataFrame(rows))
 
 
-def _rows(_full: bool) -> list[Row]:
-    claims = published_claims("arx", "operations")
+def _rows() -> list[Row]:
     folded = _counted("biryukov_add", arm)
     notes = {
         "gates_coron_generic": f"{_REBUILT}The table's own SecShift costs 4, where it adds 2.",
@@ -165,7 +165,7 @@ def _rows(_full: bool) -> list[Row]:
     }
 
     def row(name: str, ours: Any, note: str = "") -> Row:
-        return claims[name].compare(ours, "exact", note or notes.get(name, ""))
+        return _CLAIMS[name].exact(ours, note or notes.get(name, ""))
 
     def saving(name: str, ours: int, theirs: int, limit: float) -> Row:
         note = f"{ours} against {theirs}. For very long words the saving tends to {limit:.0%}."
@@ -181,31 +181,29 @@ def _rows(_full: bool) -> list[Row]:
         _, and_, and_shift, _, _, mask = _gate_costs("new", machine)
         rows.append(row(f"gates_masks_{machine}", [and_ + mask, and_shift + mask]))
     for name in _ALGORITHMS:
-        listed = [machine for machine in _MACHINES if f"{name}_{machine}" in claims]
+        listed = [machine for machine in _MACHINES if f"{name}_{machine}" in _CLAIMS]
         rows += [row(f"{name}_{machine}", _formula(name, machine)) for machine in listed]
 
-    slope, offset = claims["their_subtraction"].published[2:]
+    slope, offset = _CLAIMS["their_subtraction"].published[2:]
     plain = [
         generic(recorded(lambda x, y, *, f=function: [f(x[0], y[0]), x[1]], 32))
         for function in (arx.kogge_stone_add, arx.kogge_stone_subtract)
     ]
     return [
         *rows,
-        claims["their_subtraction"].beside(
+        _CLAIMS["their_subtraction"].not_comparable(
             [*_formula("biryukov_subtract", "generic"), *_formula("biryukov_subtract", "arm")],
-            "not comparable",
-            "exact",
             "The paper does not give that subtraction. Ours is Algorithm 13, which replaces it.",
+            "exact",
         ),
         row(
             "random_bits",
             [_random_bits(f"{n}_add") for n in ("biryukov", "threshold", "optimized")],
         ),
-        claims["coron_random_bits"].beside(
+        _CLAIMS["coron_random_bits"].not_comparable(
             _random_bits("coron_add"),
-            "not comparable",
-            "exact",
             f"{_REBUILT}It draws one word to mask its shifts, and one for its products.",
+            "exact",
         ),
         row("introduction", _formula("optimized_add", "arm"), "Table 2 has 14, 8."),
         row("four_more", plain[1] - plain[0]),
@@ -227,4 +225,4 @@ def _rows(_full: bool) -> list[Row]:
     ]
 
 
-SECTION = Section(lambda _: [table_1(), table_2()], _rows)
+SECTION = Section([table_1, table_2], [_rows])

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from functools import cache
 from itertools import product
 from typing import Any
 
@@ -14,9 +13,19 @@ from ...words import Words
 from .._claims import Claim, Row, Section, published_claims
 from . import _entropy, _widths
 from ._census import Census, census
-from ._wires import ADDERS, Gadget, every_value, random_widths, recorded, subtractors, wire_values
+from ._wires import (
+    ADDERS,
+    Gadget,
+    every_value,
+    random_widths,
+    recorded,
+    shared_and,
+    shared_propagates,
+    subtractors,
+    wire_values,
+)
 
-Claims = dict[str, Claim]
+_CLAIMS = published_claims("arx", "proofs")
 _BITS = 4
 
 
@@ -29,11 +38,7 @@ def _three(claim: Claim, found: list[Census], note: str = "") -> Row:
     ]
     widths = ", ".join(map(str, sorted({each.bits for each in found})))
     cases = f"Every secret and mask at k = {widths}: {sum(f.n_cases for f in found):,} cases."
-    return claim.compare(ours, "exact", f"{cases} {note}".strip())
-
-
-def _shared_and(x: Any, y: Any, rand: Callable[[], Any]) -> Any:
-    return arx.sec_and(x, y, rand() & 1)
+    return claim.exact(ours, f"{cases} {note}".strip())
 
 
 def _and_shift(i: int) -> Census:
@@ -54,48 +59,43 @@ def _pooled_test_is_sound(claim: Claim) -> Row:
         f"A gate whose mask is the secret y gives the pooled counts {counts.tolist()}, and so "
         "passes. The lemmas hold all the same."
     )
-    return claim.compare(not passes or census(masked_by_a_secret, 1).is_uniform, "exact", note)
+    return claim.exact(not passes or census(masked_by_a_secret, 1).is_uniform, note)
 
 
-def _lemmas(claims: Claims) -> list[Row]:
+def _lemmas() -> list[Row]:
     words = Words(_BITS)
     pairs = list(product(map(words, range(words.size)), repeat=2))
     all_pairs = f"Every pair of {_BITS}-bit words."
-    propagates = census(
-        lambda x, y, rand: arx.propagates(x, y, rand() & 1),
-        _BITS,
-        lambda x, y: (x ^ y) & (x ^ y) << 1,
-    )
+    propagates = census(shared_propagates, _BITS, lambda x, y: (x ^ y) & (x ^ y) << 1)
     zero = words(0)
     tops = [arx.propagates([x, zero], [y, zero], zero) for x, y in pairs]
     is_whole_and = [(p0 ^ p1) >> (_BITS - 1) for p0, p1 in tops] == [x == ~y for x, y in pairs]
     return [
-        claims["algorithm_1"].compare(
-            all(arx.kogge_stone_add(x, y) == x + y for x, y in pairs), "exact", all_pairs
+        _CLAIMS["algorithm_1"].exact(
+            all(arx.kogge_stone_add(x, y) == x + y for x, y in pairs), all_pairs
         ),
-        claims["algorithm_2"].compare(
-            all(arx.kogge_stone_subtract(x, y) == x - y for x, y in pairs), "exact", all_pairs
+        _CLAIMS["algorithm_2"].exact(
+            all(arx.kogge_stone_subtract(x, y) == x - y for x, y in pairs), all_pairs
         ),
-        _three(claims["lemma_1"], [census(_shared_and, 1, operator.and_)]),
-        _three(claims["lemma_2"], [census(arx.sec_and_xor, 1, lambda x, y, u: x & y ^ u)]),
-        _pooled_test_is_sound(claims["pooled"]),
-        _three(claims["lemma_3"], [census(_shared_and, k, operator.and_) for k in (2, 3, 4)]),
-        _three(claims["lemma_4"], [_and_shift(i) for i in range(1, _BITS)]),
-        claims["shift_zero"].compare(
+        _three(_CLAIMS["lemma_1"], [census(shared_and, 1, operator.and_)]),
+        _three(_CLAIMS["lemma_2"], [census(arx.sec_and_xor, 1, lambda x, y, u: x & y ^ u)]),
+        _pooled_test_is_sound(_CLAIMS["pooled"]),
+        _three(_CLAIMS["lemma_3"], [census(shared_and, k, operator.and_) for k in (2, 3, 4)]),
+        _three(_CLAIMS["lemma_4"], [_and_shift(i) for i in range(1, _BITS)]),
+        _CLAIMS["shift_zero"].exact(
             not _and_shift(0).leaking_bits,
-            "exact",
             "A cross term then joins the two shares of one bit. The adders never shift by 0.",
         ),
-        _three(claims["lemma_5"], [propagates], "Correct as the AND of 2^(n-1) propagate bits."),
-        claims["all_propagates"].compare(
-            is_whole_and, "exact", "Only of the top 2^(n-1), which is all that the adders need."
+        _three(_CLAIMS["lemma_5"], [propagates], "Correct as the AND of 2^(n-1) propagate bits."),
+        _CLAIMS["all_propagates"].exact(
+            is_whole_and, "Only of the top 2^(n-1), which is all that the adders need."
         ),
     ]
 
 
-def _theorem(claims: Claims, name: str, adder: str, full: bool) -> list[Row]:
+def _theorem(name: str, adder: str, full: bool) -> list[Row]:
     found = [census(ADDERS[adder], bits, operator.add) for bits in (2, 3, 4, 5)[: 3 + full]]
-    stored = next(r for r in _widths.STORED.get(False) if (r["gadget"], r["bits"]) == (adder, 8))
+    stored = _widths.RUN.result(adder, 8)
     proof = f"Linear algebra finds it {'' if stored['correct'] else 'not '}correct at k = 8 too."
     words = found[2].leaking_words
     note = (
@@ -103,12 +103,12 @@ def _theorem(claims: Claims, name: str, adder: str, full: bool) -> list[Row]:
         "different bits. Its mean weight is constant, and its variance is not."
     )
     return [
-        _three(claims[name], found, proof),
-        claims[f"{name}_words"].compare(not words, "exact", note),
+        _three(_CLAIMS[name], found, proof),
+        _CLAIMS[f"{name}_words"].exact(not words, note),
     ]
 
 
-def _theorem_2(claims: Claims) -> list[Row]:
+def _theorem_2() -> list[Row]:
     def twice(x: Any, y: Any, rand: Callable[[], Any]) -> Any:
         add = arx.chained(arx.threshold_add, rand() & 1)
         return add(add(x, y), y)
@@ -133,44 +133,39 @@ def _theorem_2(claims: Claims) -> list[Row]:
     narrow = census(with_guard, _BITS).mask_entropy
     left = [_entropy.along_the_rounds(name, 0)[-1] for name in _entropy.ADDERS]
     return [
-        claims["theorem_2_correct"].compare(
+        _CLAIMS["theorem_2_correct"].exact(
             [fresh.is_correct and again.is_correct, fresh.is_uniform],
-            "exact",
             f"(x + y) + w with a fresh w, at k = 4: every mask, for {len(some)} sets of secrets.",
         ),
-        claims["theorem_2_bits"].compare(
+        _CLAIMS["theorem_2_bits"].exact(
             not (fresh.leaking_bits or again.leaking_bits),
-            "exact",
             f"At k = 4, single bits leak in {len(again.leaking_bits)} wires of (x + y) + y, and in "
             f"{len(fresh.leaking_bits)} of (x + y) + w. The sum's mask is tied to that of y.",
         ),
-        claims["theorem_2_guard"].compare(
+        _CLAIMS["theorem_2_guard"].exact(
             [narrow == _BITS + 1, min(wide) == 33],
-            "exact",
             f"Their joint entropy is {narrow:g} of 5 bits for the worst secrets at k = 4, and at "
             f"least {min(wide)} of 33 for {len(wide)} random pairs at k = 32.",
         ),
-        claims["theorem_2_state"].compare(
+        _CLAIMS["theorem_2_state"].exact(
             left[0],
-            "exact",
             f"From one random state, with Algorithm 8. Algorithm 11 keeps {left[1]}, or {left[2]} "
             "with its operands exchanged. Our t-tests on ChaCha20 found no leak that follows.",
         ),
     ]
 
 
-def _printed(claims: Claims) -> list[Row]:
+def _printed() -> list[Row]:
     def is_right(claim: Claim, found: Census, cause: str) -> Row:
         note = f"{found.wrong_fraction:.0%} of the results are wrong at k = {_BITS}. {cause}"
-        return claim.compare(found.is_correct, "exact", note)
+        return claim.exact(found.is_correct, note)
 
     printed: Gadget = lambda x, y: arx.biryukov_add(x, y, as_printed=True)  # noqa: E731
     adder = census(printed, _BITS, operator.add)
     rows = [
-        is_right(claims["algorithm_12"], adder, "Line 18 assigns to p, and should to z."),
-        claims["algorithm_12_bits"].compare(
+        is_right(_CLAIMS["algorithm_12"], adder, "Line 18 assigns to p, and should to z."),
+        _CLAIMS["algorithm_12_bits"].exact(
             not adder.leaking_bits,
-            "exact",
             "With a SecXor that works share by share, the first remasking of p leaks. The paper "
             "does not define SecXor, and the original was not at hand. Ours starts p under the "
             "mask of y.",
@@ -181,8 +176,8 @@ def _printed(claims: Claims) -> list[Row]:
         key, found = name.lower().replace(" ", "_"), census(repaired, _BITS, operator.sub)
         ours = [found.is_correct, not found.leaking_bits]
         rows += [
-            is_right(claims[key], census(subtractors(True)[name], _BITS, operator.sub), cause),
-            claims[f"{key}_repaired"].compare(ours, "exact", "Every secret and mask at k = 4."),
+            is_right(_CLAIMS[key], census(subtractors(True)[name], _BITS, operator.sub), cause),
+            _CLAIMS[f"{key}_repaired"].exact(ours, "Every secret and mask at k = 4."),
         ]
     return rows
 
@@ -201,27 +196,24 @@ def _random_bits(claim: Claim) -> Row:
         f"{of_state} bits of the kernel's tape change the output's shares. The guard is {guard} "
         "more, and only masks top bits that the last shift drops."
     )
-    return claim.compare(of_state + guard, "exact", note)
+    return claim.exact(of_state + guard, note)
 
 
-@cache
 def _rows(full: bool) -> list[Row]:
-    claims = published_claims("arx", "proofs")
     shifted = census(lambda x: arx.sec_and_shift_opt(x, 1), _BITS)
     return [
-        *_lemmas(claims),
-        *_theorem(claims, "theorem_1", "Algorithm 8", full),
-        *_theorem_2(claims),
-        *_theorem(claims, "theorem_3", "Algorithm 11", full),
-        claims["theorem_3_step"].compare(
+        *_lemmas(),
+        *_theorem("theorem_1", "Algorithm 8", full),
+        *_theorem_2(),
+        *_theorem("theorem_3", "Algorithm 11", full),
+        _CLAIMS["theorem_3_step"].exact(
             shifted.is_uniform,
-            "exact",
             f"Its mask has {shifted.mask_entropy:g} of {_BITS} bits after a shift by 1: the low "
             "bit is constant in both shares. That bit is always 0, so nothing leaks from it.",
         ),
-        *_printed(claims),
-        _random_bits(claims["random_bits"]),
+        *_printed(),
+        _random_bits(_CLAIMS["random_bits"]),
     ]
 
 
-SECTION = Section(lambda _: [], _rows)
+SECTION = Section([], [_rows])

@@ -3,15 +3,16 @@
 import pandas as pd
 
 from ..._checks import whole_number
-from ...views import arx as views
+from ...charts.arx import entropy_chart, weights_chart
 from .._claims import Figure, Section
 from . import _entropy, _widths
+from ._small_cases import product_weights
 
 
 def word_probe() -> Figure:
     """The weight of a cross term of Algorithm 5 at 16 bits, for p = 0 and for p all ones."""
-    data = pd.concat(views.product_weights(1, n) for n in (0, 16)).reset_index(drop=True)
-    return Figure("word-probe", data, views.weights_chart().properties(data=data))
+    data = pd.concat(product_weights(1, n) for n in (0, 16)).reset_index(drop=True)
+    return Figure("word-probe", data, weights_chart().properties(data=data))
 
 
 def mask_entropy(seed: int = 0) -> Figure:
@@ -23,7 +24,7 @@ def mask_entropy(seed: int = 0) -> Figure:
         )
         for name in _entropy.ADDERS
     ).reset_index(drop=True)
-    return Figure("mask-entropy", data, views.entropy_chart(data))
+    return Figure("mask-entropy", data, entropy_chart(data))
 
 
 def every_mask(*, full: bool = False) -> Figure:
@@ -31,7 +32,7 @@ def every_mask(*, full: bool = False) -> Figure:
 
     Up to 8 bits all secrets are tried. A word that is not cleared may leak, and the others do not.
     """
-    return Figure("every-mask", pd.DataFrame(_widths.STORED.get(full)), None)
+    return Figure("every-mask", pd.DataFrame(_widths.RUN.results(full)))
 
 
-SECTION = Section(lambda full: [word_probe(), mask_entropy(), every_mask(full=full)], lambda _: [])
+SECTION = Section([word_probe, mask_entropy, every_mask], [])

@@ -6,12 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ..._runtime import progress
 from ...circuits._gates import Values
 from ...gadgets import arx
+from .._fingerprints import gates_of
+from .._runs import StoredRun
 from ._cosets import prove
-from ._stored import Stored
-from ._wires import ADDERS, Gadget, every_value, recorded, subtractors
+from ._wires import (
+    ADDERS,
+    Gadget,
+    every_value,
+    recorded,
+    shared_and,
+    shared_propagates,
+    subtractors,
+)
 
 _WIDEST_FOR_ALL_SECRETS = 8
 _N_SAMPLED = 48
@@ -20,11 +28,11 @@ Checked = dict[str, tuple[Gadget, Callable[..., Values]]]
 
 # With what each computes at 8 bits. Algorithm 4 works bit by bit, so Lemma 2 covers every width.
 _GATES: Checked = {
-    "Algorithm 3": (lambda x, y, rand: arx.sec_and(x, y, rand() & 1), operator.and_),
+    "Algorithm 3": (shared_and, operator.and_),
     "Algorithm 5": (lambda x, rand: arx.sec_and_shift(x, rand() & 1, 1), lambda x: x & x << 1),
     "Algorithm 6": (lambda x, y: arx.sec_and_shift_xor(x, y, 1), lambda x, y: x & y << 1 ^ y),
     "Algorithm 7": (
-        lambda x, y, rand: arx.propagates(x, y, rand() & 1),
+        shared_propagates,
         lambda x, y: np.bitwise_and.reduce([(x ^ y) << i for i in range(4)]),
     ),
     "Algorithm 9": (arx.sec_and_opt, operator.and_),
@@ -62,16 +70,17 @@ def checked(name: str, bits: int) -> dict[str, Any]:
     }
 
 
-def _table() -> list[dict[str, Any]]:
-    jobs = [(name, 8) for name in _GATES]
-    jobs += [(name, bits) for name in _ARITHMETIC if name != "Refreshed" for bits in (4, 8, 32)]
-    jobs += [("Refreshed", bits) for bits in (*range(1, 33), 48, 64)]
-    rows = []
-    with progress(len(jobs), "Proving the adders", "widths") as bar:
-        for job in jobs:
-            rows.append(checked(*job))
-            bar.update()
-    return rows
+def _made_by() -> dict[str, Any]:
+    parts: dict[str, Any] = {
+        f"the gates of {name}": [gates_of(recorded(gadget, k)) for of, k in _JOBS if of == name]
+        for name, (gadget, _) in (_GATES | _ARITHMETIC).items()
+    }
+    return parts | {"two small proofs": [checked("Algorithm 8", 4), checked("Refreshed", 9)]}
 
 
-STORED = Stored("widths", _table)
+_JOBS = [
+    *((name, 8) for name in _GATES),
+    *((name, bits) for name in _ARITHMETIC if name != "Refreshed" for bits in (4, 8, 32)),
+    *(("Refreshed", bits) for bits in (*range(1, 33), 48, 64)),
+]
+RUN = StoredRun("arx/widths.json", "exact", checked, _JOBS, _made_by)

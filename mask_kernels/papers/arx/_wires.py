@@ -23,6 +23,14 @@ ADDERS: dict[str, Gadget] = {
 }
 
 
+def shared_and(x: Any, y: Any, rand: Callable[[], Any]) -> Any:
+    return arx.sec_and(x, y, rand() & 1)
+
+
+def shared_propagates(x: Any, y: Any, rand: Callable[[], Any]) -> Any:
+    return arx.propagates(x, y, rand() & 1)
+
+
 def subtractors(as_printed: bool = False) -> dict[str, Gadget]:
     guarded = {"Algorithm 14": arx.threshold_subtract, "Algorithm 15": arx.optimized_subtract}
     return {"Algorithm 13": lambda x, y: arx.biryukov_subtract(x, y, as_printed=as_printed)} | {

@@ -1,15 +1,12 @@
 """Balasch, Faust, Gierlichs, Paglialonga and Standaert: Consolidating Inner Product Masking."""
 
-from . import cycles as _cycles
-from . import gadgets as _gadgets
-from . import information as _information
-from . import leakage_tests as _leakage_tests
+from . import cycles, gadgets, information, leakage_tests
 from .cycles import figure_2, table_2
 from .gadgets import figure_1, table_1
 from .information import figure_3, figure_4, section_6_3, section_6_4
 from .leakage_tests import figure_5, figure_6
 
-_SECTIONS = [_gadgets.SECTION, _cycles.SECTION, _information.SECTION, _leakage_tests.SECTION]
+_SECTIONS = [gadgets.SECTION, cycles.SECTION, information.SECTION, leakage_tests.SECTION]
 
 __all__ = [
     "figure_1",

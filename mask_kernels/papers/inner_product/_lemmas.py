@@ -36,14 +36,14 @@ def _row(claim: Claim, check: Callable[[InnerProduct], Iterable[Verdict]], *case
     scope = listed([description for _, description in cases])
     refuted = [verdict for verdict in verdicts if not verdict]
     if not refuted:
-        return claim.compare(True, "exact", f"Proved for {scope}.")
+        return claim.exact(True, f"Proved for {scope}.")
     witness, encoding = refuted[0].witness, refuted[0].circuit.inputs[0].encoding
     assert witness is not None
     note = (
         f"Refuted in {len(refuted)} of {len(verdicts)} cases: {scope}. For {encoding}, probe "
         f"{listed([probe.name for probe in witness.probes])}. {witness.explanation}"
     )
-    return claim.compare(False, "exact", note)
+    return claim.exact(False, note)
 
 
 def _has(gadget: Callable[..., Any], notion: str, **options: Any) -> Callable[..., list[Verdict]]:

@@ -1,25 +1,25 @@
 """Section 5: cycles on an AVR. Table 2 is of assembly, and Figure 2 of C."""
 
-import json
 import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ... import avr
-from ..._resources import ROOT
-from ..._runtime import progress
-from ...avr._run import CHIP
 from ...avr._sboxes import tables, with_assembly, with_plain_c
+from ...charts.costs import sbox_cycles
 from ...ciphers import cipher
-from ...images._ciphers import cipher_program
-from ...images._program import Program
-from ...views._avr_cycles import sbox_cycles
+from ...images._ciphers import cipher_recipe
+from ...images._program import Recipe
 from .._claims import Figure, Row, Section, published_claims
+from .._fingerprints import aes_on_avr
+from .._runs import StoredRun
 
+_CLAIMS = published_claims("inner-product", "cycles")
 # By the names that their claims begin with: a label, a cipher, and its parameters.
 _SCHEMES: dict[str, tuple[str, str, dict[str, int]]] = {
     "inner_product_1": ("Inner product, IPMult(1)", "aes-inner-product", {}),
@@ -37,14 +37,10 @@ _CURVES = {
 _SHARES_IN_ASSEMBLY, _SHARES_IN_C = (2, 3), range(2, 9)
 _SBOXES_PER_BLOCK = 200
 
-_STORE = ROOT / "data" / "results" / "inner-product" / "avr-cycles.json"
-_FORMAT_VERSION = 1
-_COMMAND = "python -c 'import mask_kernels.papers.inner_product.cycles as c; c._store()'"
-
 Counts = dict[str, Any]
 
 
-def _run(scheme: str, n_shares: int, swap: Callable[[Program], Program]) -> tuple[Program, avr.Run]:
+def _run(scheme: str, n_shares: int, swap: Callable[[Recipe], Recipe]) -> tuple[Recipe, avr.Run]:
     """One block with the S-box that `swap` puts in, once its shares are seen to be the kernel's."""
     _, name, parameters = _SCHEMES[scheme]
     parameters = parameters | {"order": n_shares - 1}
@@ -52,7 +48,7 @@ def _run(scheme: str, n_shares: int, swap: Callable[[Program], Program]) -> tupl
     key, plaintext, tape = rng.bytes(16), rng.bytes(16), rng.bytes(1 << 16)
     # IPMult(2) is only timed here, so its flaw is beside the point.
     with warnings.catch_warnings(action="ignore"):
-        program, kernel = cipher_program(name, parameters), cipher(name, tape=tape, **parameters)
+        program, kernel = cipher_recipe(name, parameters), cipher(name, tape=tape, **parameters)
     run = avr.build(swap(program)).run(key, plaintext, tape)
     if run.output_shares != kernel.encrypt_to_shares(key, plaintext).tobytes():
         raise ValueError(f"On the AVR, {name} does not give the shares that it gives on the host.")
@@ -78,29 +74,25 @@ def _in_c(curve: str, n_shares: int) -> Counts:
     return {"curve": curve, "n_shares": n_shares, "cycles": sbox.cycles // sbox.count}
 
 
-@cache
-def _count() -> dict[str, Any]:
-    versions = avr.tool_versions()
-    jobs: list[tuple[str, Callable[[str, int], Counts], str, int]]
-    jobs = [("assembly", _in_assembly, name, n) for name in _SCHEMES for n in _SHARES_IN_ASSEMBLY]
-    jobs += [("c", _in_c, name, n) for name in _CURVES for n in _SHARES_IN_C]
-    counts: dict[str, list[Counts]] = {"assembly": [], "c": []}
-    with progress(len(jobs), "Counting AVR cycles", "builds") as bar:
-        for language, count, name, n_shares in jobs:
-            counts[language].append(count(name, n_shares))
-            bar.update()
-    provenance = {"evidence": "emulated", "chip": CHIP, "optimisation": "-O2", **versions}
-    return {"format_version": _FORMAT_VERSION, "command": _COMMAND, **provenance, **counts}
+def _count(language: str, name: str, n_shares: int) -> Counts:
+    return (_in_c if language == "c" else _in_assembly)(name, n_shares)
 
 
-def _store() -> None:
-    """Build and run every program, and keep the counts in `data/results/`."""
-    _STORE.write_text(json.dumps(_count(), indent=1) + "\n", encoding="utf-8")
+RUN = StoredRun(
+    "inner-product/avr-cycles.json",
+    "emulated",
+    _count,
+    [*product(["assembly"], _SCHEMES, _SHARES_IN_ASSEMBLY), *product(["c"], _CURVES, _SHARES_IN_C)],
+    lambda: (
+        aes_on_avr("sbox.S", "plain_sbox.c")
+        | {"two small counts": [_in_assembly("inner_product_1", 2), _in_c(_TABULATED, 2)]}
+    ),
+    avr.tool_versions,
+)
 
 
 def _counts(language: str, full: bool) -> pd.DataFrame:
-    results = _count() if full else json.loads(_STORE.read_text(encoding="utf-8"))
-    return pd.DataFrame(results[language])
+    return pd.DataFrame([RUN.result(*job, full=full) for job in RUN.jobs if job[0] == language])
 
 
 def table_2(*, full: bool = False) -> Figure:
@@ -108,17 +100,16 @@ def table_2(*, full: bool = False) -> Figure:
 
     They are read from `data/results/`. With `full` they are counted anew, by the AVR tools.
     """
-    claims = published_claims("inner-product", "cycles")
     columns = {"inversion": "x²⁵⁴, cycles", "aes": "AES, cycles", "tables": "tables, bytes"}
     rows = []
     for ours in _counts("assembly", full).to_dict("records"):
         row = {"masking": _SCHEMES[ours["scheme"]][0], "shares": ours["n_shares"]}
         for name, title in columns.items():
-            published = claims[f"{ours['scheme']}_{name}"].published
+            published = _CLAIMS[f"{ours['scheme']}_{name}"].published
             row[f"{title}: paper"] = published[_SHARES_IN_ASSEMBLY.index(ours["n_shares"])]
             row[f"{title}: ours"] = ours[name]
         rows.append(row)
-    return Figure("table-2", pd.DataFrame(rows), None)
+    return Figure("table-2", pd.DataFrame(rows))
 
 
 def figure_2(*, full: bool = False) -> Figure:
@@ -130,7 +121,6 @@ def figure_2(*, full: bool = False) -> Figure:
 
 
 def _table_rows(full: bool) -> list[Row]:
-    claims = published_claims("inner-product", "cycles")
     counts = _counts("assembly", full).pivot(index="n_shares", columns="scheme")
     notes = {
         "aes": "Our S-box is assembly and our linear layers are C. A random byte costs one load.",
@@ -138,9 +128,7 @@ def _table_rows(full: bool) -> list[Row]:
         "tables": "The paper does not say what it counts. Ours are the S-box's tables.",
     }
     rows = [
-        claims[f"{scheme}_{name}"].beside(
-            counts[name][scheme].tolist(), "not comparable", "emulated", note
-        )
+        _CLAIMS[f"{scheme}_{name}"].not_comparable(counts[name][scheme], note)
         for scheme in _SCHEMES
         for name, note in notes.items()
     ]
@@ -150,29 +138,24 @@ def _table_rows(full: bool) -> list[Row]:
     chains = (aes.rivain_prouff / aes.quadratic_chain).round(2).tolist()
     return [
         *rows,
-        claims["ranking"].compare(
-            [bool(row.is_monotonic_increasing) for _, row in aes[published].iterrows()], "emulated"
+        _CLAIMS["ranking"].emulated(
+            [bool(row.is_monotonic_increasing) for _, row in aes[published].iterrows()]
         ),
-        claims["gap_on_one_chain"].compare(
-            (aes.inner_product_1 / aes.rivain_prouff).tolist(),
-            "emulated",
+        _CLAIMS["gap_on_one_chain"].emulated(
+            aes.inner_product_1 / aes.rivain_prouff,
             "Both have the same linear layers, in C, and their larger share narrows our ratio.",
         ),
-        claims["gap_to_the_fastest"].compare(
-            (aes.inner_product_1 / aes.quadratic_chain).tolist(),
-            "emulated",
+        _CLAIMS["gap_to_the_fastest"].emulated(
+            aes.inner_product_1 / aes.quadratic_chain,
             "We look each factor's logarithms up once, which makes a product nearly as cheap as a "
             f"look-up. So the quadratic chain gains only {chains[0]} and {chains[1]} times on "
             "Rivain and Prouff's.",
         ),
-        claims["gap_is_in_the_inversion"].compare(
-            (rest.inner_product_1 / rest.rivain_prouff).tolist(), "emulated"
-        ),
+        _CLAIMS["gap_is_in_the_inversion"].emulated(rest.inner_product_1 / rest.rivain_prouff),
     ]
 
 
 def _figure_rows(full: bool) -> list[Row]:
-    claims = published_claims("inner-product", "cycles")
     in_c = _counts("c", full).pivot(index="n_shares", columns="curve", values="cycles")
     in_assembly = _counts("assembly", full).pivot(index="n_shares", columns="scheme", values="sbox")
     gap, tabulated = (in_c[curve] / in_c[_BOOLEAN] for curve in (_UNTABULATED, _TABULATED))
@@ -184,32 +167,20 @@ def _figure_rows(full: bool) -> list[Row]:
         f"From {gap.min():.2f} to {gap.max():.2f}, over {gap.index[0]} to {gap.index[-1]} shares."
     )
     return [
-        claims["gap_in_c"].compare(
-            float(gap.iloc[-1]),
-            "emulated",
+        _CLAIMS["gap_in_c"].emulated(
+            gap.iloc[-1],
             "For each pair of shares, IPMult(1) makes six products where ISW makes two. The rest, "
             "loops and memory, is much the same in both.",
         ),
-        claims["gap_is_constant"].compare(float(gap.max() / gap.min()), "emulated", span),
-        claims["c_is_slower"].compare(
-            bool(slowdowns.min() >= 1.5),
-            "emulated",
-            f"From {slowdowns.min():.1f} to {slowdowns.max():.1f} times.",
+        _CLAIMS["gap_is_constant"].emulated(gap.max() / gap.min(), span),
+        _CLAIMS["c_is_slower"].emulated(
+            slowdowns.min() >= 1.5, f"From {slowdowns.min():.1f} to {slowdowns.max():.1f} times."
         ),
-        claims["tables_narrow_the_gap"].compare(
-            bool((tabulated < gap).all()),
-            "emulated",
+        _CLAIMS["tables_narrow_the_gap"].emulated(
+            (tabulated < gap).all(),
             f"With them it is {tabulated.min():.2f} to {tabulated.max():.2f}.",
         ),
     ]
 
 
-def _rows(full: bool) -> list[Row]:
-    return [*_table_rows(full), *_figure_rows(full)]
-
-
-def _figures(full: bool) -> list[Figure]:
-    return [table_2(full=full), figure_2(full=full)]
-
-
-SECTION = Section(_figures, _rows)
+SECTION = Section([table_2, figure_2], [_table_rows, _figure_rows])

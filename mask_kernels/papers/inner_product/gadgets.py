@@ -1,19 +1,22 @@
 """Sections 3 and 4: the inversion of Figure 1, and what the gadgets cost."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...charts.circuits import block_chart
 from ...circuits import Circuit
+from ...circuits._drawing import Block, blocks_of
 from ...encodings import InnerProduct
 from ...fields import AES_FIELD
 from ...gadgets import boolean, inner_product
-from ...views._circuits import Block, block_chart, blocks_of
-from .._claims import Claim, Figure, Row, Section, published_claims
+from .._claims import Figure, Row, Section, published_claims
 from ._lemmas import SOME_L, lemma_rows
 
+_CLAIMS = published_claims("inner-product", "gadgets")
 _SIZES = (2, 3, 4)
 _QUANTITIES = ("additions", "multiplications", "randoms")
 _NAMES = {
@@ -33,10 +36,6 @@ _ZERO_TERMS = {
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def _claims() -> dict[str, Claim]:
-    return published_claims("inner-product", "gadgets")
-
-
 def _recorded(gadget: Callable[..., Any], n_shares: int) -> Circuit:
     return Circuit.record(gadget, encoding=InnerProduct(SOME_L[:n_shares]))
 
@@ -44,7 +43,7 @@ def _recorded(gadget: Callable[..., Any], n_shares: int) -> Circuit:
 def _kind(circuit: Circuit, block: Block) -> str:
     multiplications = {"multiply": "IPMult(1)", "multiply_dependent": "IPMult(2)"}
     function = block.label.partition("#")[0]
-    return multiplications.get(function) or f"power {circuit._gates[block.wires[0]].constant}"
+    return multiplications.get(function) or f"power {circuit.gates[block.wires[0]].constant}"
 
 
 def _exponent(circuit: Circuit, block: Block, read_elsewhere: set[int]) -> int:
@@ -63,8 +62,8 @@ def figure_1() -> Figure:
     names = [source.label, *(f"G{number}" for number in range(len(calls), 0, -1))]
     rows, captions = [], {end.label: ("result", "")}
     for position, block in enumerate(blocks[1:-1], start=1):
-        later = circuit._gates[block.wires[-1] + 1 :]
-        read = {*circuit._output_wires, *(wire for gate in later for wire in gate.operands)}
+        later = circuit.gates[block.wires[-1] + 1 :]
+        read = {*circuit.output_wires, *(wire for gate in later for wire in gate.operands)}
         kind, exponent = _kind(circuit, block), _exponent(circuit, block, read)
         reads = " and ".join(sorted(names[k] for k in block.sources))
         rows.append({"gadget": names[position], "kind": kind, "reads": reads, "exponent": exponent})
@@ -72,7 +71,7 @@ def figure_1() -> Figure:
             f"{names[position]}: {kind}",
             f"x{exponent}".translate(_SUPERSCRIPTS),
         )
-    chart = block_chart(circuit, captions=captions).properties(
+    chart = block_chart(circuit.name, blocks, captions=captions).properties(
         title="Figure 1: the masked inversion",
         description="Seven gadgets that lead from x through its powers 2, 3, 12, 15, 240 and 252 "
         "to 254.",
@@ -99,13 +98,13 @@ def table_1() -> Figure:
 
     "with zeros" adds the operations on zero that the printed algorithms have and ours leave out.
     """
-    claims, costs = _claims(), {n: _costs(n) for n in _SIZES}
+    costs = {n: _costs(n) for n in _SIZES}
     rows = [
         {
             "gadget": name,
             "quantity": quantity,
             "shares": n,
-            "published": claims[f"{key}_{quantity}"].published[_SIZES.index(n)],
+            "published": _CLAIMS[f"{key}_{quantity}"].published[_SIZES.index(n)],
             "counted": int(costs[n][key][column]),
             "with zeros": int(costs[n][key][column]) + n * _ZERO_TERMS[key][column],
         }
@@ -113,23 +112,23 @@ def table_1() -> Figure:
         for column, quantity in enumerate(_QUANTITIES)
         for n in _SIZES
     ]
-    return Figure("table-1", pd.DataFrame(rows), None)
+    return Figure("table-1", pd.DataFrame(rows))
 
 
-def _figure_rows(claims: Mapping[str, Claim]) -> list[Row]:
+def _figure_rows() -> list[Row]:
     drawn = figure_1().data
     circuit = _recorded(inner_product.inverse_without_refresh, 3)
     (inverses,) = circuit.evaluate(range(256), seed=0).decoded
     inverts = inverses.tolist() == [AES_FIELD(x) ** 254 for x in range(256)]
     note = "The drawing was not at hand: ours is rebuilt from the proof of Lemma 6."
     return [
-        claims["figure_gadgets"].compare(drawn["kind"].tolist(), "exact", note),
-        claims["figure_wiring"].compare(drawn["reads"].tolist(), "exact", note),
-        claims["figure_inverts"].compare(inverts, "exact", "All 256 values, at three shares."),
+        _CLAIMS["figure_gadgets"].exact(drawn["kind"], note),
+        _CLAIMS["figure_wiring"].exact(drawn["reads"], note),
+        _CLAIMS["figure_inverts"].exact(inverts, "All 256 values, at three shares."),
     ]
 
 
-def _table_rows(claims: Mapping[str, Claim]) -> list[Row]:
+def _table_rows() -> list[Row]:
     table = table_1().data.set_index(["gadget", "quantity"]).sort_index(kind="stable")
     rows = []
     for key, name in _NAMES.items():
@@ -141,11 +140,11 @@ def _table_rows(claims: Mapping[str, Claim]) -> list[Row]:
                 notes.append(f"Without the operations on zero: {', '.join(map(str, counted))}.")
             if with_zeros != cells["published"].tolist():
                 notes.append("The table was read from scrambled text, which could be the cause.")
-            rows.append(claims[f"{key}_{quantity}"].compare(with_zeros, "exact", " ".join(notes)))
+            rows.append(_CLAIMS[f"{key}_{quantity}"].exact(with_zeros, " ".join(notes)))
     return rows
 
 
-def _randomness_rows(claims: Mapping[str, Claim]) -> list[Row]:
+def _randomness_rows() -> list[Row]:
     cubes = [int(AES_FIELD(x) ** 3) for x in range(256)]
     ours = [int(_costs(n)["dependent"][-1]) for n in _SIZES]
     rivals = {
@@ -159,19 +158,14 @@ def _randomness_rows(claims: Mapping[str, Claim]) -> list[Row]:
     }
     caveats = {"randoms_against_tables": " Our evaluate_quadratic stands in for their algorithm."}
     return [
-        claims[key].compare(
+        _CLAIMS[key].exact(
             [("as many", "more", "fewer")[sign] for sign in np.sign(np.subtract(ours, theirs))],
-            "exact",
             f"Counted: {ours} against {theirs}." + caveats.get(key, ""),
         )
         for key, theirs in rivals.items()
     ]
 
 
-def _rows(full: bool) -> list[Row]:
-    claims = _claims()
-    rows = [*_figure_rows(claims), *_table_rows(claims), *lemma_rows(claims, full)]
-    return rows + _randomness_rows(claims)
-
-
-SECTION = Section(lambda _full: [figure_1(), table_1()], _rows)
+SECTION = Section(
+    [figure_1, table_1], [_figure_rows, _table_rows, partial(lemma_rows, _CLAIMS), _randomness_rows]
+)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...charts.information import curve_frame, curves
 from ...encodings import InnerProduct
 from ...fields import AES_FIELD
 from ...information import (
@@ -19,9 +20,9 @@ from ...information import (
 from ...information._channels import Channel, channels_of
 from ...information._mutual_information import MutualInformation, information_of_channels
 from ...information._security_order import order_of_channels
-from ...views.information import curve_frame, curves
 from .._claims import Figure, Row, Section, published_claims
 
+_CLAIMS = published_claims("inner-product", "information")
 _PAPERS_L2 = (17, 5, 7)
 _BYTES = np.arange(256)
 Curves = Mapping[str, MutualInformation]
@@ -109,30 +110,21 @@ def _slopes_and_low_noise(**model: Any) -> tuple[list[float], list[float]]:
     return np.log10(bits[:, 2] / bits[:, 1]).tolist(), bits[:, 0].tolist()
 
 
-def _rows(full: bool) -> list[Row]:
-    return [*_linear_rows(), *_non_linear_rows(full), *_transition_rows(), *_multiplication_rows()]
-
-
 def _linear_rows() -> list[Row]:
-    claims = published_claims("inner-product", "information")
     slopes, (_, boolean, *others) = _slopes_and_low_noise()
     ranking = rank_inner_products(2).set_index("L2")
     return [
-        claims["slope_unmasked"].compare(slopes[0], "simulated"),
-        claims["slope_boolean"].compare(slopes[1], "simulated"),
-        claims["slopes_inner_product"].compare(
-            slopes[2:],
-            "simulated",
-            "The prose names slopes -3 and -4 without saying which L2 has which.",
+        _CLAIMS["slope_unmasked"].simulated(slopes[0]),
+        _CLAIMS["slope_boolean"].simulated(slopes[1]),
+        _CLAIMS["slopes_inner_product"].simulated(
+            slopes[2:], "The prose names slopes -3 and -4 without saying which L2 has which."
         ),
-        claims["low_noise_advantage"].compare(
+        _CLAIMS["low_noise_advantage"].simulated(
             max(others) < boolean,
-            "simulated",
             f"At variance 0.01: {boolean:.2f} bits against {min(others):.2f} to {max(others):.2f}.",
         ),
-        claims["steepest_slope"].compare(
+        _CLAIMS["steepest_slope"].exact(
             int(ranking.slope.min()),
-            "exact",
             f"{(ranking.slope == ranking.slope.min()).sum()} of the 255 values reach it, and "
             f"{ranking['rank'][7] - 1} leak less than 7 at high noise.",
         ),
@@ -140,22 +132,19 @@ def _linear_rows() -> list[Row]:
 
 
 def _non_linear_rows(full: bool) -> list[Row]:
-    claims = published_claims("inner-product", "information")
     seeds = range(100 if full else 10)
     runs = [_slopes_and_low_noise(leakage=random_leakage(seed)) for seed in seeds]
     slopes = np.array([slopes[1:] for slopes, _ in runs])
     gaps = np.array([_widest_gap(low) for _, low in runs])
-    vanishes = claims["low_noise_gap_vanishes"]
+    vanishes = _CLAIMS["low_noise_gap_vanishes"]
     return [
-        claims["slopes_non_linear"].compare(
-            slopes[0].tolist(),
-            "simulated",
+        _CLAIMS["slopes_non_linear"].simulated(
+            slopes[0],
             "Our own function, from seed 0; the paper's is not printed. "
             f"Over {len(seeds)} seeds: {slopes.min():.2f} to {slopes.max():.2f}.",
         ),
-        vanishes.compare(
-            gaps[0].item(),
-            "simulated",
+        vanishes.simulated(
+            gaps[0],
             f"Seed 0. The gap is {_widest_gap(_slopes_and_low_noise()[1]):.2f} under the Hamming "
             f"weight, so most of it does vanish. {(gaps <= vanishes.tolerance).sum()} of "
             f"{len(seeds)} seeds are within our tolerance; the median is {np.median(gaps):.3f}.",
@@ -170,24 +159,20 @@ def _widest_gap(bits: list[float]) -> float:
 
 
 def _transition_rows() -> list[Row]:
-    claims = published_claims("inner-product", "information")
     unmasked = mutual_information(InnerProduct([1]), 1).bits
     boolean = mutual_information(InnerProduct([1, 1]), 1, model="transitions").bits
     orders = [security_order(InnerProduct([1, L2]), model="transitions") for L2 in range(2, 256)]
     return [
-        claims["boolean_transition"].compare(
-            (boolean / unmasked).item(),
-            "simulated",
-            "At variance 1. Algorithm 1 can draw this L2 = 1.",
+        _CLAIMS["boolean_transition"].simulated(
+            (boolean / unmasked).item(), "At variance 1. Algorithm 1 can draw this L2 = 1."
         ),
-        claims["inner_product_transition"].compare(
-            sum(order.n_patterns > 0 for order in orders), "exact", "All 254 were tried."
+        _CLAIMS["inner_product_transition"].exact(
+            sum(order.n_patterns > 0 for order in orders), "All 254 were tried."
         ),
     ]
 
 
 def _multiplication_rows() -> list[Row]:
-    claims = published_claims("inner-product", "information")
 
     def lowest_moments(name: str) -> list[int | float]:
         return [order_of_channels(_in_a_multiplication(L2)[name]).order + 1 for L2 in _PAPERS_L2]
@@ -197,17 +182,15 @@ def _multiplication_rows() -> list[Row]:
         for name in (_TRANSITION, _ROW_TRANSITION)
     )
     return [
-        claims["product_pair"].compare(lowest_moments(_PAIR), "exact"),
-        claims["product_transition"].compare(
+        _CLAIMS["product_pair"].exact(lowest_moments(_PAIR)),
+        _CLAIMS["product_transition"].exact(
             lowest_moments(_TRANSITION),
-            "exact",
             f"T11 overwritten by T12 leaks {stronger / printed:,.0f} times more at high noise.",
         ),
     ]
 
 
-def _figures(full: bool) -> list[Figure]:
-    return [draw(full=full) for draw in (figure_3, figure_4, section_6_3, section_6_4)]
-
-
-SECTION = Section(_figures, _rows)
+SECTION = Section(
+    [figure_3, figure_4, section_6_3, section_6_4],
+    [_linear_rows, _non_linear_rows, _transition_rows, _multiplication_rows],
+)

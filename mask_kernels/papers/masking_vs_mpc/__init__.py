@@ -1,9 +1,6 @@
 """Grosso, Standaert and Faust: Masking vs. Multiparty Computation."""
 
-from . import cycles as _cycles
-from . import gadgets as _gadgets
-from . import packing as _packing
-from . import randomness as _randomness
+from . import cycles, gadgets, packing, randomness
 from ._opening import opening_leak
 from ._race import cycle_counts
 from .cycles import figure_1, figure_2, figure_8
@@ -11,7 +8,7 @@ from .gadgets import probing_table
 from .packing import figure_3, figure_4, figure_5, figure_6
 from .randomness import figure_7
 
-_SECTIONS = [_gadgets.SECTION, _cycles.SECTION, _packing.SECTION, _randomness.SECTION]
+_SECTIONS = [gadgets.SECTION, cycles.SECTION, packing.SECTION, randomness.SECTION]
 
 __all__ = [
     "cycle_counts",

@@ -21,4 +21,4 @@ def always_above(claim: Claim, ratios: "pd.Series[float]", least: float, note: s
     failing = ", ".join(map(str, ratios.index[ratios <= least]))
     span = f"The ratio of their cycles runs from {ratios.min():.2f} to {ratios.max():.2f}."
     exceptions = f"It fails at d = {failing}." if failing else ""
-    return claim.compare(not failing, "emulated", " ".join(filter(None, [span, exceptions, note])))
+    return claim.emulated(not failing, " ".join(filter(None, [span, exceptions, note])))

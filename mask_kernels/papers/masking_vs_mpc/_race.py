@@ -1,16 +1,17 @@
 """The race on the ATmega644P: every scheme at orders 1 to 10, compact and unrolled, in simavr."""
 
-import json
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ... import avr
-from ..._resources import ROOT
-from ..._runtime import map_in_threads, progress, thread_count
+from ...charts.costs import curves_frame, cycle_curves
 from ...ciphers import cipher
+from .._claims import Figure
+from .._fingerprints import aes_on_avr
+from .._firmware import CIPHERTEXT, KEY, PLAINTEXT
+from .._runs import StoredRun
 
 ORDERS = range(1, 11)
 SINGLE = "Algorithm 2, 1 secret"
@@ -43,12 +44,6 @@ STYLES = {
     ),
 }
 
-STORE = ROOT / "data" / "results" / "masking-vs-mpc" / "race.json"
-_FORMAT_VERSION = 1
-_COMMAND = "python -c 'import mask_kernels.papers.masking_vs_mpc._race as r; r.store()'"
-# FIPS-197, Appendix C.1.
-_KEY, _PLAINTEXT = bytes(range(16)), bytes.fromhex("00112233445566778899aabbccddeeff")
-_CIPHERTEXT = bytes.fromhex("69c4e0d86a7b0430d8cdb78070b4c55a")
 _COUNTS = ("cycles", "inversion_cycles", "random_bytes", "flash_bytes", "ram_bytes")
 
 
@@ -61,15 +56,15 @@ def measure(scheme: str, order: int, style: str) -> dict[str, Any]:
     tape = np.random.default_rng(0).bytes(length)
     try:
         build = avr.build(name, flags=flags, order=order, **options)  # type: ignore[arg-type]
-        run = build.run(_KEY, _PLAINTEXT, tape)
+        run = build.run(KEY, PLAINTEXT, tape)
     except avr.DoesNotFit as misfit:
         return entry | {
             "too_large_for": misfit.memory,
             f"{misfit.memory.lower()}_bytes": misfit.needed,
         }
 
-    shares = cipher(name, order=order, tape=tape, **options).encrypt_to_shares(_KEY, _PLAINTEXT)
-    if (run.output, run.output_shares) != (_CIPHERTEXT, shares.tobytes()):
+    shares = cipher(name, order=order, tape=tape, **options).encrypt_to_shares(KEY, PLAINTEXT)
+    if (run.output, run.output_shares) != (CIPHERTEXT, shares.tobytes()):
         raise RuntimeError(f"The {style} build of {scheme} at order {order} gave a wrong result.")
     entry |= {count: getattr(run, count) for count in _COUNTS if count != "inversion_cycles"}
     if (part := run.parts.get("inversion")) and part.count:
@@ -77,36 +72,18 @@ def measure(scheme: str, order: int, style: str) -> dict[str, Any]:
     return entry
 
 
-@cache
-def _measure_all() -> list[dict[str, Any]]:
-    avr.tool_versions()  # fails at once if a tool is missing
-    entries = [(scheme, d, style) for style in STYLES for scheme in SCHEMES for d in ORDERS]
-    results = []
-    with progress(len(entries), "Racing on the ATmega644P", "builds") as bar:
-        for result in map_in_threads(lambda entry: measure(*entry), entries, thread_count(None)):
-            results.append(result)
-            bar.update()
-    return results
-
-
-def store() -> None:
-    """Run the whole race, and keep it in `data/results/`."""
-    header = {
-        "format_version": _FORMAT_VERSION,
-        "command": _COMMAND,
-        "evidence": "emulated",
-        "chip": "ATmega644P",
-        "tools": avr.tool_versions(),
-        "flags": {style: " ".join(["-O2", *flags]) for style, flags in STYLES.items()},
-    }
-    lines = ",\n".join(f"  {json.dumps(entry)}" for entry in _measure_all())
-    text = json.dumps(header, indent=1).removesuffix("\n}") + f',\n "builds": [\n{lines}\n ]\n}}\n'
-    STORE.write_text(text, encoding="utf-8")
-
-
-@cache
-def stored() -> list[dict[str, Any]]:
-    return list(json.loads(STORE.read_text(encoding="utf-8"))["builds"])
+RUN = StoredRun(
+    "masking-vs-mpc/race.json",
+    "emulated",
+    measure,
+    [(scheme, order, style) for style in STYLES for scheme in SCHEMES for order in ORDERS],
+    lambda: (
+        aes_on_avr("aes_mpc.c")
+        | {"the styles' flags": STYLES, "one small build": measure("RocP*", 1, "compact")}
+    ),
+    avr.tool_versions,
+    in_threads=True,
+)
 
 
 def cycle_counts(*, full: bool = False) -> pd.DataFrame:
@@ -117,7 +94,7 @@ def cycle_counts(*, full: bool = False) -> pd.DataFrame:
     has no counts, and names the memory in `too_large_for`.
     """
     columns = ["scheme", "order", "style", *_COUNTS, "too_large_for"]
-    table = pd.DataFrame(_measure_all() if full else stored(), columns=columns)
+    table = pd.DataFrame(RUN.results(full), columns=columns)
     return table.astype(dict.fromkeys(_COUNTS, "Int64")).fillna({"too_large_for": ""})
 
 
@@ -132,6 +109,12 @@ def by_order(
     table = table[table["style"] == style].set_index(["order", "scheme"])
     counts = (table[column] + price * table.random_bytes).astype(float).unstack()
     return pd.DataFrame(counts[list(SCHEMES)])
+
+
+def cycles_figure(number: int, title: str, counts: pd.DataFrame) -> Figure:
+    """A curve against the order for each column."""
+    frame = curves_frame(counts)
+    return Figure(f"figure-{number}", frame, cycle_curves(frame, f"Figure {number}: {title}"))
 
 
 def best_packing(counts: pd.DataFrame) -> "pd.Series[float]":

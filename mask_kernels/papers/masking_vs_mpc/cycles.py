@@ -3,7 +3,6 @@
 import math
 from numbers import Real
 
-from ...views._race import curves_frame, cycle_curves
 from .._claims import Figure, Row, Section, published_claims
 from ._evidence import always_above, degree
 from ._race import (
@@ -13,19 +12,15 @@ from ._race import (
     best_packing,
     by_order,
     cycle_counts,
+    cycles_figure,
     first_order_that_packing_wins,
 )
 
+_CLAIMS = published_claims("masking-vs-mpc", "race")
 _FIVE = ["GPQ", "KHL", "RivP", "RocP*", "RocP"]
 _UNPACKED = ["GPQ", "KHL", "RivP", "RocP*", SINGLE]
 _BEST = "Best packing"
 _PRICE = 10
-
-
-def _five_schemes(number: int, style: str, full: bool) -> Figure:
-    frame = curves_frame(by_order("cycles", style, full=full)[_FIVE])
-    title = f"Figure {number}: a block of AES, {style}"
-    return Figure(f"figure-{number}", frame, cycle_curves(frame, title))
 
 
 def figure_1(*, full: bool = False) -> Figure:
@@ -33,12 +28,16 @@ def figure_1(*, full: bool = False) -> Figure:
 
     They are read from `data/results/`. With `full` they are counted anew, by the AVR tools.
     """
-    return _five_schemes(1, "unrolled", full)
+    return cycles_figure(
+        1, "a block of AES, unrolled", by_order("cycles", "unrolled", full=full)[_FIVE]
+    )
 
 
 def figure_2(*, full: bool = False) -> Figure:
     """The same as `figure_1`, with the loops kept."""
-    return _five_schemes(2, "compact", full)
+    return cycles_figure(
+        2, "a block of AES, compact", by_order("cycles", "compact", full=full)[_FIVE]
+    )
 
 
 def figure_8(price: float = _PRICE, *, full: bool = False) -> Figure:
@@ -46,35 +45,33 @@ def figure_8(price: float = _PRICE, *, full: bool = False) -> Figure:
     if not isinstance(price, Real) or not 0 <= price < math.inf:
         raise ValueError(f"price must be a number of cycles, 0 or more; got {price!r}.")
     counts = by_order("cycles", price=price, full=full)
-    frame = curves_frame(counts[_UNPACKED].assign(**{_BEST: best_packing(counts)}))
-    title = f"Figure 8: a block of AES, at {price:g} cycles a random byte"
-    return Figure("figure-8", frame, cycle_curves(frame, title))
+    shown = counts[_UNPACKED].assign(**{_BEST: best_packing(counts)})
+    return cycles_figure(8, f"a block of AES, at {price:g} cycles a random byte", shown)
+
+
+def _all_counts(full: bool) -> Figure:
+    return Figure("cycle-counts", cycle_counts(full=full))
 
 
 def _ranking_rows(style: str, shown_order: int, full: bool) -> list[Row]:
-    claims, counts = (
-        published_claims("masking-vs-mpc", "race"),
-        by_order("cycles", style, full=full),
-    )
+    counts = by_order("cycles", style, full=full)
     plain = counts[PLAIN] / counts["KHL"]
     return [
-        claims[f"{style}_counts"].beside(
+        _CLAIMS[f"{style}_counts"].not_comparable(
             [int(counts[scheme][shown_order]) for scheme in _FIVE],
-            "not comparable",
-            "emulated",
             "With the key schedule, and two cycles to load each random byte.",
         ),
-        always_above(claims[f"{style}_gpq"], counts[_FIVE[1:]].min(axis=1) / counts["GPQ"], 1),
+        always_above(_CLAIMS[f"{style}_gpq"], counts[_FIVE[1:]].min(axis=1) / counts["GPQ"], 1),
         always_above(
-            claims[f"{style}_khl"],
+            _CLAIMS[f"{style}_khl"],
             counts["RivP"] / counts["KHL"],
             1,
             "Our RivP keeps each share's logarithm, so that a product is one look-up, as in KHL. "
             f"Without that it takes {plain.min():.2f} to {plain.max():.2f} times KHL's cycles.",
         ),
-        always_above(claims[f"{style}_gap"], counts["RocP"] / counts["RivP"], 2),
+        always_above(_CLAIMS[f"{style}_gap"], counts["RocP"] / counts["RivP"], 2),
         always_above(
-            claims[f"{style}_star"],
+            _CLAIMS[f"{style}_star"],
             counts["RocP"] / counts["RocP*"],
             1,
             "At low orders, Algorithm 1 costs about as much as the smaller sharing saves.",
@@ -83,32 +80,27 @@ def _ranking_rows(style: str, shown_order: int, full: bool) -> list[Row]:
 
 
 def _style_rows(full: bool) -> list[Row]:
-    claims = published_claims("masking-vs-mpc", "race")
     compact, unrolled = (by_order("cycles", s, full=full)[_FIVE] for s in ("compact", "unrolled"))
     fitting = unrolled.dropna().index
     gains = [(c["RocP"] / c["RocP*"])[fitting].mean() for c in (unrolled, compact)]
     savings = (1 - unrolled / compact).mean()
     return [
-        claims["unrolled_fit"].beside(
-            int(fitting.max()), "not comparable", "emulated", "We unroll each gadget, and call it."
+        _CLAIMS["unrolled_fit"].not_comparable(
+            int(fitting.max()), "We unroll each gadget, and call it."
         ),
-        claims["star_gains_more_unrolled"].compare(
-            bool(gains[0] > gains[1]),
-            "emulated",
+        _CLAIMS["star_gains_more_unrolled"].emulated(
+            gains[0] > gains[1],
             f"It is {gains[0]:.2f} times faster unrolled, and {gains[1]:.2f} times compact. The "
             "difference is slight, since our Algorithm 1 needs one look-up a term in both styles.",
         ),
-        claims["unrolling_matters"].compare(
-            bool(savings.min() >= 0.1),
-            "emulated",
-            f"It saves {savings.min():.0%} to {savings.max():.0%}.",
+        _CLAIMS["unrolling_matters"].emulated(
+            savings.min() >= 0.1, f"It saves {savings.min():.0%} to {savings.max():.0%}."
         ),
-        claims["compact_fit"].compare(bool(compact.notna().to_numpy().all()), "emulated"),
+        _CLAIMS["compact_fit"].emulated(compact.notna().to_numpy().all()),
     ]
 
 
 def _price_rows(full: bool) -> list[Row]:
-    claims = published_claims("masking-vs-mpc", "race")
     free, paid = (by_order("cycles", price=price, full=full) for price in (0, _PRICE))
     draws = by_order("random_bytes", full=full)
     moved = free[_UNPACKED].rank(axis=1) != paid[_UNPACKED].rank(axis=1)
@@ -117,23 +109,21 @@ def _price_rows(full: bool) -> list[Row]:
     polynomial = paid[["RocP*", SINGLE, *PACKED]].min(axis=1)
     gain = float((paid["RocP"] / polynomial).iloc[-1])
     return [
-        claims["randomness_is_quadratic"].compare(
-            [*(degree(draws[s]) for s in _UNPACKED), max(degree(draws[s]) for s in PACKED)], "exact"
+        _CLAIMS["randomness_is_quadratic"].exact(
+            [*(degree(draws[s]) for s in _UNPACKED), max(degree(draws[s]) for s in PACKED)]
         ),
-        claims["price_keeps_the_ranking"].compare(
+        _CLAIMS["price_keeps_the_ranking"].emulated(
             not movers,
-            "emulated",
             f"Only {movers} change places, and they are close either way." if movers else "",
         ),
-        claims["price_delays_packing"].compare(
+        _CLAIMS["price_delays_packing"].emulated(
             after - before,
-            "emulated",
             f"It pays from order {before} with free bytes, and from {after} with paid ones. Near "
             "there, our packed code draws about as many bytes as the other. We did not change the "
             "addition chain for this figure, as the paper does without giving the new one.",
         ),
-        always_above(claims["gap_remains"], polynomial / paid["RivP"], 2),
-        claims["gap_is_reduced"].compare(gain >= 2, "emulated", f"It is {gain:.1f} times faster."),
+        always_above(_CLAIMS["gap_remains"], polynomial / paid["RivP"], 2),
+        _CLAIMS["gap_is_reduced"].emulated(gain >= 2, f"It is {gain:.1f} times faster."),
     ]
 
 
@@ -147,9 +137,4 @@ def _rows(full: bool) -> list[Row]:
     return sorted(rows, key=lambda row: row.item)
 
 
-def _figures(full: bool) -> list[Figure]:
-    table = Figure("cycle-counts", cycle_counts(full=full), None)
-    return [figure_1(full=full), figure_2(full=full), figure_8(full=full), table]
-
-
-SECTION = Section(_figures, _rows)
+SECTION = Section([figure_1, figure_2, figure_8, _all_counts], [_rows])

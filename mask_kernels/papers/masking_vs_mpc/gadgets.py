@@ -1,7 +1,7 @@
 """Sections 2.1 and 3.1: what the verifier says of the gadgets, with glitches and without."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import pandas as pd
 
@@ -14,6 +14,7 @@ from ...probing import verify
 from .._claims import Figure, Row, Section, published_claims
 from ._opening import opening_leak
 
+_CLAIMS = published_claims("masking-vs-mpc", "gadgets")
 _ORDERS = (1, 2)
 _ROCP, _EXTENSION, _OPENING = "RocP's multiplication", "Algorithm 1", "Algorithm 2, 2 secrets"
 
@@ -67,7 +68,7 @@ def probing_table(order: int = 1) -> Figure:
     """Whether each multiplication, and Algorithm 1, withstands `order` probes: 1 or 2."""
     order = whole_number(order, "order", min(_ORDERS), max(_ORDERS))
     rows = [{"gadget": name, "order": order, **_verdicts(name, order)} for name in _CIRCUITS]
-    return Figure(f"probing-at-order-{order}", pd.DataFrame(rows), None)
+    return Figure(f"probing-at-order-{order}", pd.DataFrame(rows))
 
 
 def _proved(gadget: str, model: str) -> list[bool]:
@@ -90,47 +91,38 @@ def _n_multiplications() -> int:
     return whole.count().multiplications // one.count().multiplications
 
 
-def _rows(full: bool) -> list[Row]:
-    claims = published_claims("masking-vs-mpc", "gadgets")
+def _rows() -> list[Row]:
     leak = opening_leak(Packed(order=3, n_secrets=2, secret_points=[10, 11]))
     isw, opening = (sum(_proved(gadget, "glitches")) for gadget in ("ISW", _OPENING))
     return [
-        claims["polynomial_of_the_sbox"].compare(_n_right_by_the_polynomial(), "exact"),
-        claims["rocp_glitches"].compare(
-            _proved(_ROCP, "glitches"), "exact", f"ISW does at {isw} of the two orders."
+        _CLAIMS["polynomial_of_the_sbox"].exact(_n_right_by_the_polynomial()),
+        _CLAIMS["rocp_glitches"].exact(
+            _proved(_ROCP, "glitches"), f"ISW does at {isw} of the two orders."
         ),
-        claims["extension_glitches"].compare(
-            _proved(_EXTENSION, "glitches"), "exact", "With a register after each addition."
+        _CLAIMS["extension_glitches"].exact(
+            _proved(_EXTENSION, "glitches"), "With a register after each addition."
         ),
-        claims["opening_at_low_orders"].compare(
+        _CLAIMS["opening_at_low_orders"].exact(
             _proved(_OPENING, "values"),
-            "exact",
             f"Over GF(16), with probes on single values. With glitches it does at {opening} of "
             "the two orders, since whoever opens the masked products sees them all.",
         ),
-        claims["opening_at_order_3"].compare(
+        _CLAIMS["opening_at_order_3"].exact(
             leak is None,
-            "exact",
             "The masks have a lower degree than the product. With shares at the points 1 to 9 and "
             f"secrets at 10 and 11, these running sums of Open leak: {leak}. It depends on the "
             "points, which the paper does not name.",
         ),
-        claims["chain"].compare(_n_multiplications(), "exact"),
-        claims["pack"].compare(
+        _CLAIMS["chain"].exact(_n_multiplications()),
+        _CLAIMS["pack"].exact(
             [bool(verify(_pack(d), "correct", function=lambda a, b: [a, b])) for d in _ORDERS],
-            "exact",
             "With its loops run to d + 1 and d + t, where the text has d.",
         ),
-        claims["unpack"].compare(
+        _CLAIMS["unpack"].exact(
             [bool(verify(_unpack(d), "correct", function=lambda s: tuple(s))) for d in _ORDERS],
-            "exact",
             "With its loop variables repaired, and d + 1 masks.",
         ),
     ]
 
 
-def _figures(full: bool) -> list[Figure]:
-    return [probing_table(order) for order in _ORDERS]
-
-
-SECTION = Section(_figures, _rows)
+SECTION = Section([partial(probing_table, order) for order in _ORDERS], [_rows])

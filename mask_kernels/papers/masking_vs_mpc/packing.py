@@ -7,13 +7,21 @@ import numpy as np
 import pandas as pd
 
 from ..._checks import whole_number
+from ...charts.costs import cost_curves
 from ...circuits import Circuit
 from ...gadgets import packed, polynomial
-from ...views._race import cost_curves, curves_frame, cycle_curves
 from .._claims import Figure, Row, Section, published_claims
 from ._evidence import always_above, degree
-from ._race import PACKED, SINGLE, best_packing, by_order, first_order_that_packing_wins
+from ._race import (
+    PACKED,
+    SINGLE,
+    best_packing,
+    by_order,
+    cycles_figure,
+    first_order_that_packing_wins,
+)
 
+_CLAIMS = published_claims("masking-vs-mpc", "packing")
 _STEPS = np.arange(1, 17)
 _CURVES = ["RocP*", SINGLE, *PACKED]
 
@@ -42,33 +50,29 @@ def figure_4(n_secrets: int = 4) -> Figure:
 
 def figure_5(*, full: bool = False) -> Figure:
     """Cycles of 16 inversions on polynomial shares, compact. `full` is as for `figure_1`."""
-    frame = curves_frame(by_order("inversion_cycles", full=full)[_CURVES])
-    return Figure("figure-5", frame, cycle_curves(frame, "Figure 5: 16 inversions, compact"))
+    counts = by_order("inversion_cycles", full=full)
+    return cycles_figure(5, "16 inversions, compact", counts[_CURVES])
 
 
 def figure_6(*, full: bool = False) -> Figure:
     """The same as `figure_5` for a whole block, which packs and unpacks in every round."""
-    frame = curves_frame(by_order("cycles", full=full)[_CURVES])
-    return Figure("figure-6", frame, cycle_curves(frame, "Figure 6: a block of AES, compact"))
+    return cycles_figure(6, "a block of AES, compact", by_order("cycles", full=full)[_CURVES])
 
 
 def _model_rows() -> list[Row]:
-    claims = published_claims("masking-vs-mpc", "packing")
     three, four = figure_3().data, figure_4().data
     cheaper = three.n_secrets[three.packed < three.single].to_numpy()
     gain = four.single / four.packed
     return [
-        claims["degrees_in_secrets"].compare([degree(three.single), degree(three.packed)], "exact"),
-        claims["interval_at_order_4"].compare(
+        _CLAIMS["degrees_in_secrets"].exact([degree(three.single), degree(three.packed)]),
+        _CLAIMS["interval_at_order_4"].exact(
             bool(len(cheaper) and (np.diff(cheaper) == 1).all()),
-            "exact",
             f"From {cheaper.min()} to {cheaper.max()} secrets. In this model it ends below d², so "
             "at order 1 there is none.",
         ),
-        claims["degrees_in_order"].compare([degree(four.single), degree(four.packed)], "exact"),
-        claims["gain_grows"].compare(
+        _CLAIMS["degrees_in_order"].exact([degree(four.single), degree(four.packed)]),
+        _CLAIMS["gain_grows"].exact(
             gain.is_monotonic_increasing,
-            "exact",
             f"It is cheaper from order {four.order[gain > 1].min()} on.",
         ),
     ]
@@ -86,44 +90,33 @@ def _exponent(cycles: "pd.Series[float]") -> float:
 
 
 def _cycle_rows(full: bool) -> list[Row]:
-    claims = published_claims("masking-vs-mpc", "packing")
     inversions, aes = (by_order(column, full=full) for column in ("inversion_cycles", "cycles"))
     behind = (best_packing(inversions) / inversions[SINGLE]).loc[[1, 2]]
     overheads = (aes / (inversions * 200 / 16))[list(PACKED)].to_numpy()
     paying = first_order_that_packing_wins(aes)
     return [
-        claims["degrees_of_products"].compare(
-            [*map(_degree_of_products, (polynomial.multiply_star, packed.multiply))], "exact"
+        _CLAIMS["degrees_of_products"].exact(
+            [*map(_degree_of_products, (polynomial.multiply_star, packed.multiply))]
         ),
-        claims["degrees_of_cycles"].compare(
-            [_exponent(inversions[scheme]) for scheme in ("RocP*", SINGLE)], "emulated"
+        _CLAIMS["degrees_of_cycles"].emulated(
+            [_exponent(inversions[scheme]) for scheme in ("RocP*", SINGLE)]
         ),
         always_above(
-            claims["opening_wins_inversions"], inversions["RocP*"] / inversions[SINGLE], 1
+            _CLAIMS["opening_wins_inversions"], inversions["RocP*"] / inversions[SINGLE], 1
         ),
-        always_above(claims["packing_starts_behind"], behind, 1),
-        claims["quasi_linear"].compare(_exponent(best_packing(inversions)), "emulated"),
-        always_above(claims["opening_wins_aes"], aes["RocP*"] / aes[SINGLE], 1),
-        claims["switching_is_cheap"].compare(
-            bool(overheads.max() < 2),
-            "emulated",
+        always_above(_CLAIMS["packing_starts_behind"], behind, 1),
+        _CLAIMS["quasi_linear"].emulated(_exponent(best_packing(inversions))),
+        always_above(_CLAIMS["opening_wins_aes"], aes["RocP*"] / aes[SINGLE], 1),
+        _CLAIMS["switching_is_cheap"].emulated(
+            overheads.max() < 2,
             f"From {overheads.min():.2f} to {overheads.max():.2f} times, with each inversion "
             "priced as in Figure 5.",
         ),
-        claims["packing_pays"].compare(
+        _CLAIMS["packing_pays"].emulated(
             paying,
-            "emulated",
             f"For the inversions alone, from order {first_order_that_packing_wins(inversions)}.",
         ),
     ]
 
 
-def _rows(full: bool) -> list[Row]:
-    return [*_model_rows(), *_cycle_rows(full)]
-
-
-def _figures(full: bool) -> list[Figure]:
-    return [figure_3(), figure_4(), figure_5(full=full), figure_6(full=full)]
-
-
-SECTION = Section(_figures, _rows)
+SECTION = Section([figure_3, figure_4, figure_5, figure_6], [_model_rows, _cycle_rows])

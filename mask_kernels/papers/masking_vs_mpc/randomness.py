@@ -5,13 +5,14 @@ from functools import cache
 import numpy as np
 
 from ..._checks import whole_number
+from ...charts.information import curve_frame, curves
 from ...encodings import Boolean
 from ...information import mutual_information
 from ...information._counter import counter_information, counter_leakages
 from ...information._mutual_information import MutualInformation
-from ...views.information import curve_frame, curves
 from .._claims import Figure, Row, Section, published_claims
 
+_CLAIMS = published_claims("masking-vs-mpc", "randomness")
 _UNMASKED, _MASKED, _COUNTER = "Unmasked", "Uniform masks", "Masks from a counter"
 _SLIGHT, _STRONG = "Masks miss 1/32 of values", "Masks miss 1/16 of values"
 _ENCODINGS = {
@@ -55,7 +56,6 @@ def _n_sequences(step: int) -> int:
 
 
 def _rows(full: bool) -> list[Row]:
-    claims = published_claims("masking-vs-mpc", "randomness")
     results = _curves(1, full)
     bits = {name: result.bits for name, result in results.items()}
     variances = results[_MASKED].noise_variance
@@ -63,42 +63,33 @@ def _rows(full: bool) -> list[Row]:
     n_telling = sum(_n_sequences(step) == 256 for step in range(1, 256, 2))
     more_over_less = bits[_STRONG] / bits[_SLIGHT]
     return [
-        claims["slopes"].compare([_last_slope(_UNMASKED), _last_slope(_MASKED)], "simulated"),
-        claims["counter_recovered"].compare(
+        _CLAIMS["slopes"].simulated([_last_slope(_UNMASKED), _last_slope(_MASKED)]),
+        _CLAIMS["counter_recovered"].exact(
             _n_sequences(1) / 256,
-            "exact",
             f"Counting by one, the 256 starts give only {_n_sequences(1)} sequences of Hamming "
             f"weights. The paper does not give its step, and {n_telling} of the 128 odd steps do "
             "give every mask away.",
         ),
-        claims["counter_at_low_noise"].compare(
+        _CLAIMS["counter_at_low_noise"].simulated(
             all(bits[_COUNTER][0] > bits[name][0] for name in (_MASKED, _SLIGHT, _STRONG)),
-            "simulated",
             f"At variance 0.01: {bits[_COUNTER][0]:.2f} bits, against {bits[_MASKED][0]:.2f} for "
             f"uniform masks and {bits[_UNMASKED][0]:.2f} for none. At high noise it keeps the "
             f"slope, and leaks {bits[_COUNTER][-1] / bits[_MASKED][-1]:.0f} times more.",
         ),
-        claims["bias_is_first_order"].compare(
+        _CLAIMS["bias_is_first_order"].simulated(
             [_last_slope(_SLIGHT), _last_slope(_STRONG)],
-            "simulated",
             "It depends on which values are missed: a set with every bit set in half of its "
             "members keeps the slope of -2 under this leakage.",
         ),
-        claims["bias_dominates_late"].compare(
-            bool(min(doubling) > 10),
-            "simulated",
+        _CLAIMS["bias_dominates_late"].simulated(
+            min(doubling) > 10,
             f"The first such points of the curves are at {doubling[0]:.0f} and {doubling[1]:.0f}.",
         ),
-        claims["more_bias_leaks_more"].compare(
-            bool((more_over_less > 1).all()),
-            "simulated",
+        _CLAIMS["more_bias_leaks_more"].simulated(
+            (more_over_less > 1).all(),
             f"By a factor of {more_over_less.min():.4f} to {more_over_less.max():.2f}.",
         ),
     ]
 
 
-def _figures(full: bool) -> list[Figure]:
-    return [figure_7(full=full)]
-
-
-SECTION = Section(_figures, _rows)
+SECTION = Section([figure_7], [_rows])

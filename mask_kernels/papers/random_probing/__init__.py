@@ -1,10 +1,6 @@
 """Random Probing Security with Precomputation."""
 
-from . import circuit as _circuit
-from . import costs as _costs
-from . import leakage_tests as _leakage_tests
-from . import performance as _performance
-from . import security as _security
+from . import circuit, costs, leakage_tests, performance, security
 from .circuit import table_4, table_5, table_6, table_7
 from .costs import gate_counts, randomness, table_1
 from .leakage_tests import figure_7, figure_8
@@ -12,11 +8,11 @@ from .performance import table_3, total_cost
 from .security import polynomials, table_2
 
 _SECTIONS = [
-    _costs.SECTION,
-    _security.SECTION,
-    _performance.SECTION,
-    _leakage_tests.SECTION,
-    _circuit.SECTION,
+    costs.SECTION,
+    security.SECTION,
+    performance.SECTION,
+    leakage_tests.SECTION,
+    circuit.SECTION,
 ]
 
 __all__ = [

@@ -9,9 +9,9 @@ from ...circuits import Circuit
 from ...fields import AES_FIELD
 from ...gadgets import bitsliced_aes
 from ...gadgets.aes import AFFINE_CONSTANT, affine_table
-from .._claims import Figure, Row, Section
-from ._published import claims_of
+from .._claims import Figure, Row, Section, published_claims
 
+_CLAIMS = published_claims("random-probing", "circuit")
 _TABLES = {"x": 4, "y": 5, "t": 6, "z": 7}
 
 
@@ -27,9 +27,9 @@ def _uses(letter: str) -> dict[str, int]:
 
 def _table(letter: str) -> Figure:
     uses = _uses(letter)
-    published = claims_of("circuit")[letter].published
+    published = _CLAIMS[letter].published
     frame = pd.DataFrame({"variable": [*uses], "published": published, "counted": [*uses.values()]})
-    return Figure(f"table-{_TABLES[letter]}", frame, None)
+    return Figure(f"table-{_TABLES[letter]}", frame)
 
 
 def table_4() -> Figure:
@@ -69,11 +69,10 @@ def _uses_row(letter: str) -> Row:
     listed = ", ".join(f"{name}: {count}" for name, _, count in wrong.to_numpy())
     sums = f"The printed entries add up to {table['published'].sum()}, and ours to "
     note = f"Counted {listed}. {sums}{table['counted'].sum()}." if len(wrong) else ""
-    return claims_of("circuit")[letter].compare(table["counted"].tolist(), "exact", note)
+    return _CLAIMS[letter].exact(table["counted"], note)
 
 
-def _rows(_full: bool) -> list[Row]:
-    claims = claims_of("circuit")
+def _rows() -> list[Row]:
     sbox, shift, mix = map(gadgets_in, bitsliced_aes._layers())
     whole = gadgets_in(bitsliced_aes.circuit())
     matrix = affine_table(AES_FIELD(1))
@@ -83,23 +82,22 @@ def _rows(_full: bool) -> list[Row]:
         return [n_rounds * layer[role] for role in ("add", "copy", "refresh")]
 
     return [
-        claims["gates"].compare([sbox["multiply"], sbox["add"]], "exact"),
-        claims["is_sbox"].compare(
+        _CLAIMS["gates"].exact([sbox["multiply"], sbox["add"]]),
+        _CLAIMS["is_sbox"].exact(
             bitsliced_aes.sbox_table() == defined,
-            "exact",
             "All 256 inputs, once y18 = t6 + t16 is read as t18, t22 = t18 + t19 as t18 + y19, "
             "and s1, s2, s6 and s7 are complemented. Text extraction may have lost those bars.",
         ),
         *map(_uses_row, _TABLES),
-        claims["totals"].compare([sum(_uses(letter).values()) for letter in _TABLES], "exact"),
-        claims["sbox_copies"].compare(
-            sbox["copy"], "exact", "s3 is an output and also feeds s1, which takes one more."
+        _CLAIMS["totals"].exact([sum(_uses(letter).values()) for letter in _TABLES]),
+        _CLAIMS["sbox_copies"].exact(
+            sbox["copy"], "s3 is an output and also feeds s1, which takes one more."
         ),
-        claims["shift_rows"].compare(linear_layer(shift, 10), "exact"),
-        claims["mix_columns"].compare(linear_layer(mix, 9), "exact"),
-        claims["aes"].compare([whole[role] for role in ("add", "multiply", "refresh")], "exact"),
-        claims["aes_copies"].compare(whole["copy"], "exact", "One more in each round, for s3."),
+        _CLAIMS["shift_rows"].exact(linear_layer(shift, 10)),
+        _CLAIMS["mix_columns"].exact(linear_layer(mix, 9)),
+        _CLAIMS["aes"].exact([whole[role] for role in ("add", "multiply", "refresh")]),
+        _CLAIMS["aes_copies"].exact(whole["copy"], "One more in each round, for s3."),
     ]
 
 
-SECTION = Section(lambda _full: [*map(_table, _TABLES)], _rows)
+SECTION = Section([table_4, table_5, table_6, table_7], [_rows])

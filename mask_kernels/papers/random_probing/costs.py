@@ -11,11 +11,12 @@ from ...circuits import Circuit
 from ...circuits._phases import Phases
 from ...gadgets import compilers, random_probing
 from ...gadgets.bitsliced_aes import WORDS
-from .._claims import Figure, Row, Section
-from ._images import EXPANSIONS, measurements
-from ._published import claims_of, others_in
+from .._claims import Figure, Row, Section, published, published_claims
+from ._images import EXPANSIONS, RUN
 from .security import tolerated
 
+_CLAIMS = published_claims("random-probing", "costs")
+_OTHERS = published("random-probing", "costs")["others"]
 _NAMES = {
     "add": "Add1",
     "copy": "Copy1",
@@ -71,31 +72,29 @@ def stored_words(expansions: int) -> int:
 
 def gate_counts() -> Figure:
     """Section 3.5: the gates of each gadget after 1, 2 and 3 expansions, beside the paper's."""
-    claims = claims_of("costs")
     rows = [
         {
             "gadget": name,
             "shares": 3**k,
             **dict(zip(_COLUMNS, _gates(gadget, k), strict=True)),
             "as the matrix says": _gates(gadget, k) == _by_matrix(gadget, k),
-            "as published": _gates(gadget, k) == claims[f"{gadget}_{k}"].published,
+            "as published": _gates(gadget, k) == _CLAIMS[f"{gadget}_{k}"].published,
         }
         for gadget, name in _NAMES.items()
         for k in EXPANSIONS
     ]
-    return Figure("gate-counts", pd.DataFrame(rows), None)
+    return Figure("gate-counts", pd.DataFrame(rows))
 
 
 def randomness() -> Figure:
     """Section 3.5: the random bytes that each gadget with a public share draws."""
-    claims = claims_of("costs")
     rows = [
-        (name, 3**k, claims[f"bytes_{role}"].published[k - 1], 2 * random_words(role, k))
+        (name, 3**k, _CLAIMS[f"bytes_{role}"].published[k - 1], 2 * random_words(role, k))
         for role, name in _PUBLIC_NAMES.items()
         for k in EXPANSIONS
     ]
     columns = ["gadget", "shares", "published bytes", "counted bytes"]
-    return Figure("randomness", pd.DataFrame(rows, columns=columns), None)
+    return Figure("randomness", pd.DataFrame(rows, columns=columns))
 
 
 def _online_gates() -> list[int]:
@@ -124,15 +123,15 @@ def table_1() -> Figure:
             math.log(other["growth"], 3) if "growth" in other else math.nan,
             "the growth that the paper quotes" if "growth" in other else "not recomputed",
         )
-        for other in others_in("costs")
+        for other in _OTHERS
     ]
     leakage = "constant" if tolerated("multiply_p") > 0 else "not constant"
-    published = claims_of("costs")["exponent_ours"].published
+    published = _CLAIMS["exponent_ours"].published
     rows.append(("This paper, online", leakage, published, _online_exponent(), "our circuits"))
     whole = math.log(_growth(), 3)
     rows.append(("This paper, both phases", leakage, math.nan, whole, "our circuits"))
     columns = ["work", "leakage probability", "published power of n", "recomputed", "from"]
-    return Figure("table-1", pd.DataFrame(rows, columns=columns).round(2), None)
+    return Figure("table-1", pd.DataFrame(rows, columns=columns).round(2))
 
 
 def _online_matrix() -> list[int]:
@@ -146,66 +145,56 @@ def _online_matrix() -> list[int]:
 
 
 def _gadget_rows() -> list[Row]:
-    claims, online = claims_of("costs"), _online_gates()
+    online = _online_gates()
     rows = [
-        claims["stored"].compare(
+        _CLAIMS["stored"].exact(
             [*map(stored_words, EXPANSIONS)],
-            "exact",
             "The wires that pass from gates that need no public share to gates that do.",
         ),
-        claims["online"].compare(
+        _CLAIMS["online"].exact(
             (online[2] - online[1]) / 18,
-            "exact",
             f"Counted: {online}, or 6ℓ + 1. The one more is the product of the two public shares.",
         ),
-        claims["online_matrix"].compare(_online_matrix(), "exact"),
+        _CLAIMS["online_matrix"].exact(_online_matrix()),
     ]
     for gadget in _NAMES:
         for k in EXPANSIONS:
-            claim, counted = claims[f"{gadget}_{k}"], _gates(gadget, k)
+            claim, counted = _CLAIMS[f"{gadget}_{k}"], _gates(gadget, k)
             note = f"The power of the matrix gives {_by_matrix(gadget, k)}." if k > 1 else ""
-            rows.append(claim.compare(counted, "exact", note))
+            rows.append(claim.exact(counted, note))
     notes = {"multiply": "The paper's sum leaves out r1 and r2 of Algorithm 4, which are 4ℓ bytes."}
     for role in _PUBLIC_NAMES:
         drawn = [2 * random_words(role, k) for k in EXPANSIONS]
-        rows.append(claims[f"bytes_{role}"].compare(drawn, "exact", notes.get(role, "")))
+        rows.append(_CLAIMS[f"bytes_{role}"].exact(drawn, notes.get(role, "")))
     return rows
 
 
 def _table_rows(full: bool) -> list[Row]:
-    claims, images = claims_of("costs"), measurements(full)
-    quoted = [math.log(other["growth"], 3) for other in others_in("costs")[1:3]]
+    images = RUN.results(full)
+    quoted = [math.log(other["growth"], 3) for other in _OTHERS[1:3]]
     keys = ("precomputation_code_bytes", "online_code_bytes")
     return [
-        claims["exponent_ours"].compare(_online_exponent(), "exact", "From the gates of Mul_p."),
-        claims["exponent_base"].compare(
+        _CLAIMS["exponent_ours"].exact(_online_exponent(), "From the gates of Mul_p."),
+        _CLAIMS["exponent_base"].exact(
             math.log(_growth(), 3),
-            "exact",
             f"The matrix N has the eigenvalue {_growth():.0f}, so this is also how the paper's own "
             "precomputation grows.",
         ),
-        claims["exponent_others"].compare(
+        _CLAIMS["exponent_others"].exact(
             quoted,
-            "exact",
             f"Arithmetic on the footnotes; those gadgets were not rebuilt. The first is "
             f"{quoted[0]:.5f}, which the paper rounds up.",
         ),
-        claims["constant"].compare(
+        _CLAIMS["constant"].exact(
             tolerated("multiply_p") > 0,
-            "exact",
             "Every base gadget has an amplification order above 1. The threshold is Mul1's, "
             f"2^{math.log2(tolerated('multiply_p')):.1f}, and not Add_fo's.",
         ),
-        claims["code_size"].beside(
+        _CLAIMS["code_size"].not_comparable(
             [round(images[-1][key] / 1024, 1) for key in keys],
-            "not comparable",
-            "emulated",
             "Ours is at 27 shares, and loops over the rounds in C.",
         ),
     ]
 
 
-SECTION = Section(
-    lambda _full: [table_1(), gate_counts(), randomness()],
-    lambda full: _table_rows(full) + _gadget_rows(),
-)
+SECTION = Section([table_1, gate_counts, randomness], [_table_rows, _gadget_rows])

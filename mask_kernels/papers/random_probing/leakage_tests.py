@@ -1,12 +1,45 @@
 """Section 5.2: t-tests on the online phase. The paper measures a chip, and we emulate one."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from ...views._precomputation import Panel, ttest_grid
-from .._claims import Figure, Row, Section
-from ._campaigns import EXPANSIONS, N_TRACES, ttest
-from ._published import claims_of
+from ...campaigns import campaign
+from ...charts.detection import Panel, ttest_grid
+from ...images import build
+from .._claims import Figure, Row, Section, published_claims
+from .._fingerprints import arm_tools
+from .._runs import StoredRun
+from .._ttests import TTest, provenance
+from ._images import code_of
+
+_CLAIMS = published_claims("random-probing", "leakage-tests")
+EXPANSIONS = (1, 2)
+# Both groups together.
+N_TRACES = {"on": 2_000_000, "off": 10_000}
+
+
+def _campaign(expansions: int, masks: str, n_traces: int) -> dict[str, Any]:
+    """The tests of first and second order."""
+    image = build("aes-precomputed", "stm32f4", expansions=expansions)
+    run = campaign(image, n_traces, window="round", masks=masks, seed=expansions)
+    tests = [TTest.of(run, order)._asdict() for order in (1, 2)]
+    return {"tests": tests, "provenance": provenance(run)}
+
+
+RUN = StoredRun(
+    "random-probing/leakage-tests.npz",
+    "emulated",
+    _campaign,
+    [(k, *sized) for k in EXPANSIONS for sized in N_TRACES.items()],
+    lambda: code_of(EXPANSIONS) | {"a small campaign": _campaign(1, "on", 500)},
+    arm_tools,
+)
+
+
+def ttest(expansions: int, masks: str, order: int, full: bool) -> TTest:
+    return TTest(**RUN.result(expansions, masks, N_TRACES[masks], full=full)["tests"][order - 1])
 
 
 def _figure(number: int, order: int, settings: tuple[str, ...], full: bool) -> Figure:
@@ -42,14 +75,18 @@ def figure_8(*, full: bool = False) -> Figure:
 
 
 def _rows(full: bool) -> list[Row]:
-    claims, rows = claims_of("leakage-tests"), []
+    rows = []
     for key, masks, order in (("quiet", "on", 1), ("leaks", "off", 1), ("second", "on", 2)):
         for k in EXPANSIONS:
             test = ttest(k, masks, order, full)
             holds = (test.n_leaking > 0) == (masks == "off")
-            claim = claims[f"{key}_{3**k}"]
-            rows.append(claim.beside(holds, "needs hardware", "emulated", str(test)))
+            claim = _CLAIMS[f"{key}_{3**k}"]
+            note = (
+                f"|t| up to {test.largest:,.1f}; {test.n_leaking:,} of {len(test.t):,} cycles pass "
+                f"{test.threshold:.1f}, the threshold for so many."
+            )
+            rows.append(claim.needs_hardware(holds, note))
     return rows
 
 
-SECTION = Section(lambda full: [figure_7(full=full), figure_8(full=full)], _rows)
+SECTION = Section([figure_7, figure_8], [_rows])

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...charts.costs import online_cycles
 from ...gadgets import bitsliced_aes
-from ...views._precomputation import cost_chart
-from .._claims import Figure, Row, Section
-from ._images import EXPANSIONS, measurements
-from ._published import claims_of, others_in
+from .._claims import Figure, Row, Section, published, published_claims
+from ._images import EXPANSIONS, RUN
 from .circuit import gadgets_in
 from .costs import random_words, stored_words
 
+_CLAIMS = published_claims("random-probing", "performance")
+_OTHERS = published("random-probing", "performance")["others"]
 _KB, _WORD_BYTES = 1024, 2
 _HEADINGS = {
     "work": "work",
@@ -43,7 +44,7 @@ def _counted() -> dict[str, list[float]]:
 
 
 def _ours(full: bool) -> dict[str, Any]:
-    images = pd.DataFrame(measurements(full))
+    images = pd.DataFrame(RUN.results(full))
     cycles = {
         phase: (images[f"{phase}_cycles"] / 1000).tolist() for phase in ("precomputation", "online")
     }
@@ -56,10 +57,11 @@ def table_3(*, full: bool = False) -> Figure:
 
     Our cycles are emulated. They are read from `data/results/`, or with `full` run anew.
     """
-    claims, ours = claims_of("performance"), _ours(full)
-    theirs = {key: claims[key].published for key in ours if key != "code"}
-    theirs["code"] = [sum(claims_of("costs")["code_size"].published)] * len(EXPANSIONS)
-    rows = [other | {"source": "published"} for other in others_in("performance")]
+    ours = _ours(full)
+    theirs = {key: _CLAIMS[key].published for key in ours if key != "code"}
+    code = published_claims("random-probing", "costs")["code_size"].published
+    theirs["code"] = [sum(code)] * len(EXPANSIONS)
+    rows = [other | {"source": "published"} for other in _OTHERS]
     for work, source, columns in (("The paper", "published", theirs), ("Ours", "emulated", ours)):
         about = {"work": work, "model": "random probing", "source": source}
         rows += [
@@ -68,14 +70,14 @@ def table_3(*, full: bool = False) -> Figure:
         ]
     table = pd.DataFrame(rows).sort_values("shares", kind="stable", ignore_index=True)
     table["total"] = table["online"] + table["precomputation"].fillna(0)
-    return Figure("table-3", table[[*_HEADINGS]].rename(columns=_HEADINGS).round(2), None)
+    return Figure("table-3", table[[*_HEADINGS]].rename(columns=_HEADINGS).round(2))
 
 
 def total_cost(*, full: bool = False) -> Figure:
     """The online and the total cycles of Table 3, as a chart."""
     columns = ["work", "shares", "online kcycles", "total kcycles"]
     data = table_3(full=full).data[columns].dropna()
-    return Figure("total-cost", data, cost_chart(data))
+    return Figure("total-cost", data, online_cycles(data))
 
 
 def _as_the_paper_counts(expansions: int) -> float:
@@ -90,56 +92,48 @@ def _listed(numbers: Any, spec: str = ",.1f") -> str:
 
 
 def _rows(full: bool) -> list[Row]:
-    claims, ours, images = claims_of("performance"), _ours(full), measurements(full)
+    ours, images = _ours(full), RUN.results(full)
     early, online = np.array(ours["precomputation"]), np.array(ours["online"])
-    rival = np.array([o["online"] for o in others_in("performance") if o["work"] == "[BCP+20]"])
-    gains = rival / claims["online"].published
-    losses = claims["total"].published / rival
+    rival = np.array([o["online"] for o in _OTHERS if o["work"] == "[BCP+20]"])
+    gains = rival / _CLAIMS["online"].published
+    losses = _CLAIMS["total"].published / rival
 
     def cycles(key: str, kcycles: Any, note: str) -> Row:
         rounded = [round(each) for each in kcycles]
-        return claims[key].beside(rounded, "not comparable", "emulated", note)
+        return _CLAIMS[key].not_comparable(rounded, note)
 
     def kilobytes(key: str) -> str:
         return _listed(image[key] / _KB for image in images)
 
     return [
-        claims["random"].compare(
+        _CLAIMS["random"].exact(
             [round(each) for each in ours["random"]],
-            "exact",
             f"The images' gadgets draw {kilobytes('gadget_mask_bytes')} KB. The next row shows "
             "what the difference is.",
         ),
-        claims["random_as_counted"].compare(
-            [round(_as_the_paper_counts(k)) for k in EXPANSIONS], "exact"
-        ),
-        claims["memory"].compare(
+        _CLAIMS["random_as_counted"].exact([round(_as_the_paper_counts(k)) for k in EXPANSIONS]),
+        _CLAIMS["memory"].exact(
             ours["memory"],
-            "exact",
             "With the public shares of the round keys and the masks of the input and the output, "
             f"the images keep {kilobytes('precomputed_bytes')} KB.",
         ),
         cycles("precomputation", early, "Ours includes making the masks with ChaCha20."),
         cycles("online", online, "Ours is compiled C, at zero wait states."),
         cycles("total", early + online, f"{_listed(early / online + 1, ',.0f')} times the online."),
-        claims["precomputation_growth"].compare((early[1:] / early[:-1]).tolist(), "emulated"),
-        claims["online_growth"].compare(
-            float(np.diff(online)[1] / np.diff(online)[0]),
-            "emulated",
-            "A cost that is linear in the shares gives 3.",
+        _CLAIMS["precomputation_growth"].emulated(early[1:] / early[:-1]),
+        _CLAIMS["online_growth"].emulated(
+            np.diff(online)[1] / np.diff(online)[0], "A cost that is linear in the shares gives 3."
         ),
-        claims["speed_up"].compare(
+        _CLAIMS["speed_up"].exact(
             [float(gains.min()), float(gains.max())],
-            "exact",
             "Arithmetic on the table's own entries. With its precomputation counted, the paper's "
             f"AES takes {_listed(losses)} times the cycles of [BCP+20].",
         ),
-        claims["fits"].compare(
+        _CLAIMS["fits"].emulated(
             [image["is_right"] for image in images],
-            "emulated",
             f"Each gives the ciphertext of FIPS-197, in {kilobytes('ram_bytes')} KB of RAM.",
         ),
     ]
 
 
-SECTION = Section(lambda full: [table_3(full=full), total_cost(full=full)], _rows)
+SECTION = Section([table_3, total_cost], [_rows])

@@ -12,9 +12,9 @@ from ...circuits import Circuit
 from ...gadgets import random_probing as gadgets
 from ...probing import random_probing
 from ...probing._failures import Failures, Tolerance
-from .._claims import Figure, Row, Section
-from ._published import claims_of
+from .._claims import Figure, Row, Section, published_claims
 
+_CLAIMS = published_claims("random-probing", "security")
 _GADGETS: dict[str, tuple[Any, dict[str, Any]]] = {
     "add": (gadgets.add, {}),
     "copy": (gadgets.copy, {}),
@@ -90,14 +90,13 @@ def _polynomials() -> dict[str, tuple[str, list[int]]]:
 
 def polynomials() -> Figure:
     """Section 4: the coefficients of the failure polynomials of Add_fo and Lin_fo."""
-    claims = claims_of("security")
     rows = [
         (name, source, *coefficients)
         for key, (name, counted) in _polynomials().items()
-        for source, coefficients in (("published", claims[key].published), ("counted", counted))
+        for source, coefficients in (("published", _CLAIMS[key].published), ("counted", counted))
     ]
     columns = ["polynomial", "source", "p²", "p³", "p⁴", "p⁵"]
-    return Figure("polynomials", pd.DataFrame(rows, columns=columns), None)
+    return Figure("polynomials", pd.DataFrame(rows, columns=columns))
 
 
 def table_2(*, full: bool = False) -> Figure:
@@ -106,19 +105,18 @@ def table_2(*, full: bool = False) -> Figure:
     "Optimistic" assumes that no larger set of wires fails, as the paper's figure does, and
     "guaranteed" that all do. `full` counts sets of five wires in Mul1 too, and not only of four.
     """
-    claims = claims_of("security")
     rows = [
         {
             "gadget": name,
-            "published order": float(claims[f"{row}_order"].published),
+            "published order": float(_CLAIMS[f"{row}_order"].published),
             "order": _order(row, full),
-            "published log2 p": claims[f"{row}_tolerated"].published,
+            "published log2 p": _CLAIMS[f"{row}_tolerated"].published,
             "optimistic": math.log2(tolerated(row, full)),
             "guaranteed": math.log2(tolerated(row, full, optimistic=False)),
         }
         for row, (name, _) in _TABLE.items()
     ]
-    return Figure("table-2", pd.DataFrame(rows).round(2), None)
+    return Figure("table-2", pd.DataFrame(rows).round(2))
 
 
 def _threshold_of(lists: dict[str, list[int]]) -> float:
@@ -129,7 +127,6 @@ def _threshold_of(lists: dict[str, list[int]]) -> float:
 
 
 def _polynomial_rows() -> list[Row]:
-    claims = claims_of("security")
 
     def fifth(event: str) -> str:
         first, second = (_coefficients("add_fo", event, way)[-1] for way in ("rpe1", "rpe2"))
@@ -146,14 +143,13 @@ def _polynomial_rows() -> list[Row]:
         f"shares lie on wires that can leak. {_ORDER_OF_WIRES}",
         "linear_fo_bare": "That is Refresh_fo alone, with 15 wires in place of 18.",
     }
-    rows = [claims[k].compare(ours, "exact", notes[k]) for k, (_, ours) in _polynomials().items()]
-    printed = {event: claims[f"add_fo_{event}"].published for event in ("first", "second", "both")}
-    thresholds = [_threshold_of(printed), _threshold_of({"f": claims["linear_fo"].published})]
-    return [*rows, claims["printed_thresholds"].compare(thresholds, "exact")]
+    rows = [_CLAIMS[k].exact(ours, notes[k]) for k, (_, ours) in _polynomials().items()]
+    printed = {event: _CLAIMS[f"add_fo_{event}"].published for event in ("first", "second", "both")}
+    thresholds = [_threshold_of(printed), _threshold_of({"f": _CLAIMS["linear_fo"].published})]
+    return [*rows, _CLAIMS["printed_thresholds"].exact(thresholds)]
 
 
 def _table_rows(full: bool) -> list[Row]:
-    claims = claims_of("security")
 
     def without_gates(gadget: str) -> str:
         bare = math.log2(_failures(gadget, False).tolerated.optimistic)
@@ -174,15 +170,12 @@ def _table_rows(full: bool) -> list[Row]:
     rows = []
     for row in _TABLE:
         derived = "The least among its parts." if row.endswith("_p") else ""
-        rows.append(claims[f"{row}_order"].compare(_order(row, full), "exact", derived))
+        rows.append(_CLAIMS[f"{row}_order"].exact(_order(row, full), derived))
         guaranteed = math.log2(tolerated(row, full, optimistic=False))
         note = f"{notes.get(row, '')} Guaranteed: {guaranteed:.2f}.".strip()
         ours = math.log2(tolerated(row, full))
-        rows.append(claims[f"{row}_tolerated"].compare(ours, "exact", note))
+        rows.append(_CLAIMS[f"{row}_tolerated"].exact(ours, note))
     return rows
 
 
-SECTION = Section(
-    lambda full: [polynomials(), table_2(full=full)],
-    lambda full: _polynomial_rows() + _table_rows(full),
-)
+SECTION = Section([polynomials, table_2], [_polynomial_rows, _table_rows])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...charts.shuffling import growth_chart, operations_chart
 from ...circuits import Circuit
 from ...circuits._wire import Wire
 from ...fields import GF
@@ -17,22 +18,18 @@ from ...shuffling import _networks, _stateful, mask_regions, parameters, shuffle
 from ...shuffling._lookup import LookupMachine
 from ...shuffling._parameters import (
     METHODS,
-    _orders,
     failure_chance,
     masked_operations,
+    orders_for,
     shuffled_operations,
 )
 from ...shuffling._pure import built
-from ...views.shuffling import growth_chart, operations_chart
-from .._claims import Claim, Figure, Row, Section, published_claims
+from .._claims import Figure, Row, Section, published_claims
 from ._timing import ORDER
 
+_CLAIMS = published_claims("wire-shuffling", "costs")
 _POWERS, _LOGARITHMS = ("t", "t²", "t³"), ("", " log t", " log² t")
 _MOST_PROBES = 30_000
-
-
-def _claims() -> dict[str, Claim]:
-    return published_claims("wire-shuffling", "costs")
 
 
 def _one_gate(gate: str) -> Callable[[int], int]:
@@ -113,9 +110,8 @@ def growth(counts: dict[int, int]) -> str:
 
 def table_1() -> Figure:
     """The operations for one gate or one memory cell as ℓ doubles, and the growth they show."""
-    claims = _claims()
     frame = pd.DataFrame(
-        (label, claims[name].published, growth(_counts(name)), width, count)
+        (label, _CLAIMS[name].published, growth(_counts(name)), width, count)
         for name, (label, _, _) in _CONSTRUCTIONS.items()
         for width, count in _counts(name).items()
     ).set_axis(["construction", "published", "counted", "width", "operations"], axis=1)
@@ -129,7 +125,7 @@ def _gadget_counts(n: int, width: int | None) -> Any:
     if width is None:
         randoms, gates = circuit.count().randoms, circuit.count().gates
     else:
-        counted = shuffle(circuit, width)._lookup_operations
+        counted = shuffle(circuit, width).lookup_operations
         randoms, gates = counted["random"], counted["other"]
     return np.array([randoms, gates, randoms + gates])
 
@@ -151,23 +147,23 @@ def _per_probe() -> int:
 
 def table_2() -> Figure:
     """The operations of one AND gadget: the published leading terms, beside the counted ones."""
-    claims, factors = _claims(), _leading_factors()
+    factors = _leading_factors()
     rows = [
-        (side, kind, f"{claims[side].published[k]:g} {unit}", f"{factors[side][k]:g} {unit}")
+        (side, kind, f"{_CLAIMS[side].published[k]:g} {unit}", f"{factors[side][k]:g} {unit}")
         for side, unit in (("masking", "n²"), ("shuffling", "n²ℓ"))
         for k, kind in enumerate(("randoms", "Boolean", "all"))
     ]
-    published = f"{claims['per_probe'].published:,} t"
+    published = f"{_CLAIMS['per_probe'].published:,} t"
     rows.append(("shuffling", f"all, at k = {ORDER}", published, f"{_per_probe():,} t"))
     columns = ["countermeasure", "operations", "published", "counted"]
-    return Figure("table-2", pd.DataFrame(rows, columns=columns), None)
+    return Figure("table-2", pd.DataFrame(rows, columns=columns))
 
 
 @cache
 def _crossovers() -> dict[str, tuple[int, int]]:
     """For each way to choose k: where shuffling is first cheaper, and from where it always is."""
     t = np.arange(1, _MOST_PROBES + 1)
-    by_chernoff, by_tail, orders, hits = _orders(2.0**-80)
+    by_chernoff, by_tail, orders, hits = orders_for(2.0**-80)
     costs = [shuffled_operations(k + 1, np.ceil(4 * t / k)) for k in (by_chernoff, by_tail)]
     costs.append(np.full(len(t), np.inf))
     for k, most_hits in zip(orders, hits, strict=True):
@@ -184,12 +180,13 @@ def section_6() -> Figure:
     frame = pd.concat(
         parameters(t).to_frame().reset_index().assign(probes=t) for t in range(167, 15_031, 334)
     )
-    marks = {method: always for method, (_, always) in _crossovers().items()}
+    marks = pd.DataFrame({"probes": [always for _, always in _crossovers().values()]})
+    marks["operations"] = masked_operations(marks["probes"] + 1)
     return Figure("section-6", frame.reset_index(drop=True), operations_chart(frame, marks))
 
 
-def _rows(_full: bool) -> list[Row]:
-    claims, rows = _claims(), []
+def _rows() -> list[Row]:
+    rows = []
     for name in _CONSTRUCTIONS:
         (narrow, before), (wide, after) = [*_counts(name).items()][-2:]
         note = f"{before:,} operations at ℓ = {narrow}, and {after:,} at {wide}."
@@ -198,8 +195,8 @@ def _rows(_full: bool) -> list[Row]:
                 " The difference is ours: we sort with Batcher's network, and the table's bound "
                 "rests on that of Ajtai, Komlós and Szemerédi, which we did not build."
             )
-        rows.append(claims[name].compare(growth(_counts(name)), "exact", note))
-    rows += [claims[side].compare(f, "exact") for side, f in _leading_factors().items()]
+        rows.append(_CLAIMS[name].exact(growth(_counts(name)), note))
+    rows += [_CLAIMS[side].exact(f) for side, f in _leading_factors().items()]
 
     per_slot = shuffled_operations(ORDER + 1, 1) - shuffled_operations(ORDER + 1, 0)
     found, crossovers = parameters(10_020), _crossovers()
@@ -210,31 +207,27 @@ def _rows(_full: bool) -> list[Row]:
     (first, always), (_, exact), (_, best) = crossovers.values()
     return [
         *rows,
-        claims["per_probe"].compare(
+        _CLAIMS["per_probe"].exact(
             _per_probe(),
-            "exact",
             f"With every term it is {per_slot * 4 / ORDER:,.0f} t, plus "
             f"{shuffled_operations(ORDER + 1, 0):,}.",
         ),
-        claims["chernoff"].compare(
+        _CLAIMS["chernoff"].exact(
             all(tail <= bound for tail, bound in tails),
-            "exact",
             f"For k up to 1,000 at five widths. It is loose: at k = {ORDER} and ℓ = 60 the tail "
             f"is 2^{math.log2(found.chernoff.failure):.1f}.",
         ),
-        claims["order"].compare(
+        _CLAIMS["order"].exact(
             found.chernoff.order,
-            "exact",
             f"The least multiple of 4. The exact tail allows {found.exact.order}, and with the "
             f"expected hits chosen freely, {found.best.order} is cheapest at t = 10,020.",
         ),
-        claims["crossover"].compare(
+        _CLAIMS["crossover"].exact(
             always,
-            "exact",
             f"With every term, and ℓ rounded up; it first wins at {first:,}. By the exact tail it "
             f"is {exact:,}, and with the best k, {best:,}.",
         ),
     ]
 
 
-SECTION = Section(lambda _full: [table_1(), table_2(), section_6()], _rows)
+SECTION = Section([table_1, table_2, section_6], [_rows])

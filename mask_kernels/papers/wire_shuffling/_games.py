@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...charts.shuffling import scores_chart
 from ...circuits import Circuit
 from ...gadgets.aes import add
 from ...gadgets.boolean import isw_multiply, pairwise_refresh
@@ -15,9 +16,9 @@ from ...probing import verify
 from ...shuffling import AdaptiveGame, ProbingGame, RefreshGame, mask_regions, shuffle
 from ...shuffling._score import Score
 from ...shuffling._shuffle import WIDTHS
-from ...views._shuffling import scores_chart
 from .._claims import Figure, Row, Section, published_claims
 
+_CLAIMS = published_claims("wire-shuffling", "games")
 _WIDTH, _PROBES = 64, 4
 _N_SHARES = 16
 
@@ -96,13 +97,12 @@ def _verdicts(full: bool) -> dict[str, dict[int, str]]:
 
 def lemmas_11_to_14(*, full: bool = False) -> Figure:
     """The verifier's verdicts on the four lemmas, from 2 to 5 shares, or with `full` to 6."""
-    claims = published_claims("wire-shuffling", "games")
     rows = [
-        {"lemma": claims[name].item, "claim": claims[name].claim}
+        {"lemma": _CLAIMS[name].item, "claim": _CLAIMS[name].claim}
         | {f"n = {n}": status for n, status in verdicts.items()}
         for name, verdicts in _verdicts(full).items()
     ]
-    return Figure("lemmas-11-to-14", pd.DataFrame(rows), None)
+    return Figure("lemmas-11-to-14", pd.DataFrame(rows))
 
 
 def _is_sound() -> bool:
@@ -116,27 +116,22 @@ def _is_sound() -> bool:
 
 
 def _rows(full: bool) -> list[Row]:
-    claims = published_claims("wire-shuffling", "games")
     note = "A majority of three bits, 64 times on each input, with each of the three gates."
-    rows = [claims["soundness"].compare(_is_sound(), "simulated", note)]
+    rows = [_CLAIMS["soundness"].simulated(_is_sound(), note)]
     for name, scores in _scores(full).items():
         is_beaten = any(score.beats_bound for score in scores)
         holds = is_beaten if name == "stateless_gate_is_beaten" else not is_beaten
         note = f"t = {_PROBES}, ℓ = {_WIDTH}. " + " ".join(f"{score}." for score in scores)
-        rows.append(claims[name].compare(holds, "simulated", note))
+        rows.append(_CLAIMS[name].simulated(holds, note))
     for name, (score, determined) in _refresh_games(full).items():
         holds = determined if name == "simple" else not determined
         note = f"By Gaussian elimination, at n = {_N_SHARES}. {score}."
-        rows.append(claims[f"{name}_refresh"].compare(holds, "exact", note))
+        rows.append(_CLAIMS[f"{name}_refresh"].exact(holds, note))
     for name, verdicts in _verdicts(full).items():
         note = ", ".join(f"{status} at n = {n}" for n, status in verdicts.items())
         holds = set(verdicts.values()) == {"proved"}
-        rows.append(claims[name].compare(holds, "exact", f"Over GF(2): {note}."))
+        rows.append(_CLAIMS[name].exact(holds, f"Over GF(2): {note}."))
     return rows
 
 
-def _figures(full: bool) -> list[Figure]:
-    return [lemmas_4_to_9(full=full), appendix_a(full=full), lemmas_11_to_14(full=full)]
-
-
-SECTION = Section(_figures, _rows)
+SECTION = Section([lemmas_4_to_9, appendix_a, lemmas_11_to_14], [_rows])

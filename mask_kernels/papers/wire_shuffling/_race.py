@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ...charts.shuffling import race_chart
 from ...ciphers._vectors import PATH_NAMES
-from ...views.shuffling import race_chart
 from .._claims import Figure, Row, Section, published_claims
 from . import _timing
 
+_CLAIMS = published_claims("wire-shuffling", "race")
 _PAPER = "the paper"
 _SIDES = ["masking", "shuffling"]
 _SCALAR_PART = f"{_timing.PART_TIMED[PATH_NAMES[0]]:.0%} of a block"
@@ -17,15 +18,14 @@ _SCALAR_PART = f"{_timing.PART_TIMED[PATH_NAMES[0]]:.0%} of a block"
 
 def _times(full: bool) -> pd.DataFrame:
     """The published times and then ours, with a row for each path and size."""
-    claims = published_claims("wire-shuffling", "race")
-    paper = {side: claims[f"{side}_seconds"].published for side in _SIDES}
-    ours = _timing.measured() if full else pd.DataFrame(_timing.stored()["seconds"])
+    paper = {side: _CLAIMS[f"{side}_seconds"].published for side in _SIDES}
+    ours = pd.DataFrame(_timing.RUN.result(_timing.SIZES, full=full)["seconds"])
     published = pd.DataFrame({"path": _PAPER, "probes": _timing.SIZES} | paper)
     return pd.concat([published, ours], ignore_index=True)
 
 
 def _where(full: bool) -> str:
-    return "this computer" if full else f"an {_timing.stored()['processor']}"
+    return "this computer" if full else f"an {_timing.RUN.result(_timing.SIZES)['processor']}"
 
 
 def table_3(*, full: bool = False) -> Figure:
@@ -37,7 +37,7 @@ def table_3(*, full: bool = False) -> Figure:
         for side in _SIDES
     ]
     # As objects, or pandas would pad each column to one number of decimals.
-    return Figure("table-3", pd.DataFrame(rows, dtype=object), None)
+    return Figure("table-3", pd.DataFrame(rows, dtype=object))
 
 
 def figure_12(*, full: bool = False) -> Figure:
@@ -69,21 +69,20 @@ def crossovers(*, full: bool = False) -> Figure:
     for path, times in _times(full).groupby("path", sort=False):
         probes, is_within = crossover(times)
         rows.append((path, probes, "interpolated" if is_within else "extrapolated"))
-    return Figure("crossovers", pd.DataFrame(rows, columns=["code", "probes", "how"]), None)
+    return Figure("crossovers", pd.DataFrame(rows, columns=["code", "probes", "how"]))
 
 
 def _rows(full: bool) -> list[Row]:
-    claims, times = published_claims("wire-shuffling", "race"), _times(full)
+    times = _times(full)
     paths = {str(path): rows for path, rows in times.groupby("path", sort=False) if path != _PAPER}
     widest, scalar = [*paths][-1], paths[PATH_NAMES[0]]
     rows = [
-        claims[f"{side}_seconds"].beside(
+        _CLAIMS[f"{side}_seconds"].not_comparable(
             [float(f"{seconds:.3g}") for seconds in paths[widest][side]],
-            "not comparable",
-            "measured",
             f"CPU time on {_where(full)}, on the path '{widest}', with the key schedule protected "
             f"too. In scalar code, scaled from {_SCALAR_PART}: "
             f"{', '.join(f'{seconds:.3g}' for seconds in scalar[side])}.",
+            "measured",
         )
         for side in _SIDES
     ]
@@ -91,20 +90,16 @@ def _rows(full: bool) -> list[Row]:
         float(np.polyfit(np.log(scalar["probes"]), np.log(scalar[side]), 1)[0]) for side in _SIDES
     )
     rows += [
-        claims["masking_growth"].compare(masking, "measured", "Fitted over the eight sizes."),
-        claims["shuffling_growth"].compare(shuffling <= 1, "measured", f"It is {shuffling:.2f}."),
+        _CLAIMS["masking_growth"].compare(masking, "measured", "Fitted over the eight sizes."),
+        _CLAIMS["shuffling_growth"].compare(shuffling <= 1, "measured", f"It is {shuffling:.2f}."),
     ]
     for path, path_times in paths.items():
         probes, is_within = crossover(path_times)
         note = "Between the sizes timed." if is_within else "Extrapolated: masking wins all eight."
         note += " The crossover belongs to an implementation, and this is not the authors'."
-        claim = replace(claims["crossover"], claim=f"{claims['crossover'].claim} ({path})")
+        claim = replace(_CLAIMS["crossover"], claim=f"{_CLAIMS['crossover'].claim} ({path})")
         rows.append(claim.compare(probes, "measured", note))
     return rows
 
 
-def _figures(full: bool) -> list[Figure]:
-    return [table_3(full=full), figure_12(full=full), crossovers(full=full)]
-
-
-SECTION = Section(_figures, _rows)
+SECTION = Section([table_3, figure_12, crossovers], [_rows])

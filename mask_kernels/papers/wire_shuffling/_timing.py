@@ -1,35 +1,28 @@
-"""How the race of Table 3 is timed, and where its times are kept."""
+"""How the race of Table 3 is timed."""
 
-import json
 import os
 import platform
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
-from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-import numpy as np
 import pandas as pd
 
 from ..._checks import whole_number
-from ..._resources import ROOT
-from ..._runtime import VECTOR_PATHS, progress
+from ..._runtime import on_path, progress
 from ...ciphers import cipher
 from ...ciphers._aes import MaskedAES
 from ...ciphers._vectors import PATH_NAMES, cipher_path
 from ...encodings.base import MAX_SHARES
+from .._fingerprints import AES_SOURCES, c_code
+from .._firmware import CIPHERTEXT, KEY, PLAINTEXT
+from .._runs import StoredRun
 
 ORDER = 668
 SIZES = tuple(ORDER * width // 4 for width in range(4, 61, 8))
-STORE = ROOT / "data" / "results" / "wire-shuffling" / "timings.json"
-
-_FORMAT_VERSION = 1
-_COMMAND = "python -c 'import mask_kernels.papers.wire_shuffling._timing as t; t.store()'"
 _REPEATS = 3
 _MOST_SIZES = 64
 # Every S-box does the same work, so the scalar path is stopped early and scaled to a block.
@@ -39,9 +32,7 @@ _METHOD = (
     "runs, taken in turns. Masks are unseeded, and their generation is included. A path with "
     "part_timed below 1 is stopped after that part of a block's masks, and scaled."
 )
-# FIPS-197, appendix B.
-_KEY = bytes.fromhex("2b7e151628aed2a6abf7158809cf4f3c")
-_PLAINTEXT = bytes.fromhex("3243f6a8885a308d313198a2e0370734")
+_KERNELS = ("_aes_batch.h", "_vector_batch.h", "shuffled_aes.c", "mask_generator.c", *AES_SOURCES)
 
 
 class _TimeIsUp(Exception):
@@ -60,9 +51,9 @@ def block_seconds(aes: MaskedAES, part: float = 1.0) -> float:
     """The CPU time of one block on one thread, from the first `part` of it."""
     start = time.thread_time()
     if part == 1:
-        ciphertext = aes.encrypt(_KEY, _PLAINTEXT, n_threads=1)
+        ciphertext = aes.encrypt(KEY, PLAINTEXT, n_threads=1)
         seconds = time.thread_time() - start
-        if ciphertext != cipher("aes-unmasked").encrypt(_KEY, _PLAINTEXT):
+        if ciphertext != CIPHERTEXT:
             raise RuntimeError(f"{aes} gave a wrong ciphertext. Please report this as a bug.")
         return seconds
     done = 0.0
@@ -73,17 +64,10 @@ def block_seconds(aes: MaskedAES, part: float = 1.0) -> float:
         if done >= part:
             raise _TimeIsUp
 
-    key, block = np.frombuffer(_KEY, np.uint8), np.frombuffer(_PLAINTEXT, np.uint8)[None]
-    masks = aes._masks.set_aside(1, aes.random_bytes_per_block)
     with suppress(_TimeIsUp):
-        aes._run_kernel(key, block, np.empty_like(block), masks, report)
+        aes.encrypt_watched(KEY, PLAINTEXT, report)
         done = 1.0
     return (time.thread_time() - start) / done
-
-
-def on_path(path: int) -> Any:
-    """A context in which the kernels take no wider path than this."""
-    return patch.dict(os.environ, MASK_KERNELS_VECTORS=VECTOR_PATHS[path])
 
 
 def race(sizes: Iterable[int] = SIZES) -> pd.DataFrame:
@@ -106,42 +90,21 @@ def race(sizes: Iterable[int] = SIZES) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["path", "probes", "masking", "shuffling"])
 
 
-@cache
-def measured() -> pd.DataFrame:
-    """The eight sizes on every path that this computer has, by the method of the stored times."""
+def _timed(sizes: tuple[int, ...]) -> dict[str, Any]:
+    """On every path that this computer has. It should be doing nothing else."""
+    load = os.getloadavg()[0] if hasattr(os, "getloadavg") else None
     rows, paths = [], range(cipher_path() + 1)
-    with progress(_REPEATS * len(paths) * len(SIZES), "Racing", "sizes") as bar:
+    with progress(_REPEATS * len(paths) * len(sizes), "Racing", "sizes") as bar:
         for path in [*paths] * _REPEATS:
             name = PATH_NAMES[path]
-            for t in SIZES:
+            for t in sizes:
                 with on_path(path):
                     times = {k: block_seconds(a, PART_TIMED[name]) for k, a in runners(t).items()}
                 rows.append({"path": name, "probes": t} | times)
                 bar.update()
-    return pd.DataFrame(rows).groupby(["path", "probes"], sort=False, as_index=False).min()
-
-
-def store() -> None:
-    """Time the race, and keep it in `data/results/`. Use a computer that is doing nothing else."""
-    load = os.getloadavg()[0] if hasattr(os, "getloadavg") else None
-    times = measured().round(4)
-    record = {
-        "format_version": _FORMAT_VERSION,
-        "command": _COMMAND,
-        "method": _METHOD,
-        "part_timed": PART_TIMED,
-        "processor": _processor(),
-        "load_average_before": load,
-        "version": version("mask-kernels"),
-        "seconds": times.to_dict("list"),
-    }
-    STORE.parent.mkdir(parents=True, exist_ok=True)
-    STORE.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-
-
-def stored() -> dict[str, Any]:
-    """What `store` wrote."""
-    return json.loads(STORE.read_text(encoding="utf-8"))
+    least = pd.DataFrame(rows).groupby(["path", "probes"], sort=False, as_index=False).min()
+    about = {"method": _METHOD, "part_timed": PART_TIMED, "load_average_before": load}
+    return about | {"processor": _processor(), "seconds": least.round(4).to_dict("list")}
 
 
 def _processor() -> str:
@@ -150,3 +113,12 @@ def _processor() -> str:
             if line.startswith("model name"):
                 return line.partition(":")[2].strip()
     return platform.processor()
+
+
+RUN = StoredRun(
+    "wire-shuffling/timings.json",
+    "measured",
+    _timed,
+    [(SIZES,)],
+    lambda: c_code(*_KERNELS) | {"the method": [ORDER, _REPEATS, PART_TIMED]},
+)
