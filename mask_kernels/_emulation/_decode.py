@@ -4,7 +4,6 @@ The timings are those of Arm's technical reference manuals for the Cortex-M0 and
 wait states. book/reference/firmware.md lists them, with the choices made where they give a range.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -30,6 +29,11 @@ _NO_RESULT = {"cmp", "cmn", "tst", "teq", "b", "bx", "cbz", "cbnz", "msr", "pld"
 _TWO_RESULTS = ("umull", "smull", "umlal", "smlal", "umaal", "smlsld")
 _ONE_OPERAND = ("mov", "mvn", "uxt", "sxt", "rev", "rbit", "clz", "rrx", "adr", "mrs")
 _PARTIAL_WRITES = {"movt", "bfi", "bfc"}
+_BRANCHES = {"b", "bl", "blx", "cbz", "cbnz"}
+
+# By core and encoding. Decoding is slow, and images have most of their instructions in common.
+_KNOWN: dict[tuple[str, bytes], Instruction] = {}
+_MOST_KNOWN = 1 << 16
 
 
 class ChipFault(Exception):
@@ -56,45 +60,52 @@ class Code:
 
     def decode(self, address: int) -> None:
         """Fill the table's row for `address`; for an IT instruction, those of its block too."""
-        stream = self._disassemble(address)
-        if (first := next(stream, None)) is None:
-            raise ChipFault(f"there is no instruction at {address:#010x}")
-        n_conditional = len(first.mnemonic) - 1 if first.id == arm.ARM_INS_IT else 0
-        block = [_described(found, self._target.core) for found in islice(stream, n_conditional)]
-        it_bytes = sum(instruction.size for instruction in block)
-        for instruction in (
-            *block,
-            replace(_described(first, self._target.core), it_bytes=it_bytes),
-        ):
+        offset = address - self._target.flash_start
+        code = self._flash[offset : offset + 18] if offset >= 0 else b""
+        for instruction in _decoded(code, address, self._target.core):
             self.instructions[instruction.address] = instruction
-            row = self._rows.setdefault(instruction, self._row(instruction))
+            row = _row(replace(instruction, address=0), self._components)
+            row = self._rows.setdefault(instruction, row)
             self.table[(instruction.address - self._target.flash_start) // 2] = row.ctypes.data
 
-    def _row(self, instruction: Instruction) -> NDArray[np.int64]:
-        """In the order of `instruction_row` and `leak_row` in `_tracer.pyx`."""
 
-        def place(operand: Signal | int | None) -> tuple[int, int]:
-            if isinstance(operand, Signal):
-                return (_NEW if operand.is_new else _OLD) + operand.register, operand.kept
-            return _ZERO if operand is None else _HIDDEN + operand, ONES
+def _decoded(code: bytes, address: int, core: str) -> list[Instruction]:
+    """The instruction that `code` starts with, after those of its block if it is an IT."""
+    encoding = code[: 4 if code[1:2] >= b"\xe8" else 2]
+    if known := _KNOWN.get((core, encoding)):
+        return [replace(known, address=address)]
+    # A disassembler remembers an unfinished IT block, so none is used twice.
+    disassembler = capstone.Cs(
+        capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS
+    )
+    disassembler.detail = True
+    disassembler.syntax = capstone.CS_OPT_SYNTAX_NOREGNAME
+    stream = disassembler.disasm(code, address)
+    if (first := next(stream, None)) is None:
+        raise ChipFault(f"there is no instruction at {address:#010x}")
+    n_conditional = len(first.mnemonic) - 1 if first.id == arm.ARM_INS_IT else 0
+    block = [_described(found, core) for found in islice(stream, n_conditional)]
+    instruction = replace(_described(first, core), it_bytes=sum(each.size for each in block))
+    # The text of a branch has the address that it goes to.
+    if not n_conditional and first.insn_name() not in _BRANCHES and len(_KNOWN) < _MOST_KNOWN:
+        _KNOWN[core, encoding] = instruction
+    return [*block, instruction]
 
-        leaks, changed = numbered_leaks(self._components, instruction), instruction.changed
-        row = [*instruction.timing, instruction.it_bytes, len(changed), len(leaks), *changed]
-        for leak in leaks:
-            row += [leak.component, leak.cycle, *place(leak.signal), *place(leak.against)]
-        return np.array(row, np.int64)
 
-    def _disassemble(self, address: int) -> Iterator[Any]:
-        # A disassembler remembers an unfinished IT block, so none is used twice.
-        disassembler = capstone.Cs(
-            capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS
-        )
-        disassembler.detail = True
-        disassembler.syntax = capstone.CS_OPT_SYNTAX_NOREGNAME
-        offset = address - self._target.flash_start
-        return disassembler.disasm(
-            self._flash[offset : offset + 18] if offset >= 0 else b"", address
-        )
+@lru_cache(maxsize=_MOST_KNOWN)
+def _row(instruction: Instruction, components: tuple[Component, ...]) -> NDArray[np.int64]:
+    """In the order of `instruction_row` and `leak_row` in `_tracer.pyx`."""
+
+    def place(operand: Signal | int | None) -> tuple[int, int]:
+        if isinstance(operand, Signal):
+            return (_NEW if operand.is_new else _OLD) + operand.register, operand.kept
+        return _ZERO if operand is None else _HIDDEN + operand, ONES
+
+    leaks, changed = numbered_leaks(components, instruction), instruction.changed
+    row = [*instruction.timing, instruction.it_bytes, len(changed), len(leaks), *changed]
+    for leak in leaks:
+        row += [leak.component, leak.cycle, *place(leak.signal), *place(leak.against)]
+    return np.array(row, np.int64)
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,7 @@
 """An instruction with its timing and its leaks, as steps."""
 
+import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +12,9 @@ from .._components import MAX_COMPONENTS, Component, Numbered, Signal, numbered_
 from .._instruction import ONES, PC, Instruction
 from ._steps import FIRST_HIDDEN, Op, Steps, Word
 from ._thumb import Meaning, holds
+
+# All that may read the program counter, and a few more.
+_KNOWS_ITS_PLACE = re.compile(r"^(adr|b|cb|tb)|pc|r15")
 
 
 class Definition(NamedTuple):
@@ -26,7 +31,10 @@ def definition(
     instruction: Instruction, condition: str, components: tuple[Component, ...]
 ) -> Definition:
     """`condition` is that of its IT block, or empty. Raises `Lacking` if there are no steps."""
-    both = ([], numbered_leaks(components, instruction))
+    if instruction.address and not _KNOWS_ITS_PLACE.search(instruction.text):
+        anywhere = definition(replace(instruction, address=0), condition, components)
+        return anywhere._replace(address=instruction.address)
+    both: tuple[list[Numbered], ...] = ([], numbered_leaks(components, instruction))
     quiet, leaking = (_steps(instruction, condition, leaks).table() for leaks in both)
     return Definition(instruction.address, quiet, leaking, instruction.timing)
 
