@@ -10,4 +10,4 @@ dependencies:
   - make
   - pip
   - pip:
-      - -e .[board,book,course,dev]
+      - -e .[board,book,course,dev,hub,slides]

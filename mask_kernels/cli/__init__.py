@@ -7,8 +7,10 @@ import click
 from .assess import assess
 from .course import course
 from .doctor import doctor
+from .hub import hub
 from .lab import lab
 from .reproduce import reproduce
+from .slides import slides
 
 
 class _Commands(click.Group):
@@ -23,7 +25,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[assess, course, doctor, lab, reproduce],
+    commands=[assess, course, doctor, hub, lab, reproduce, slides],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="mask-kernels")
