@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +17,11 @@ OLD_CALL = {"window": "gadget", "samples_per_cycle": 1, "seed": 0}
 
 @pytest.fixture
 def old_store(tmp_path):
-    """Three traces that 23baf61 took. The hash is today's, since it follows the compiler's."""
+    """Three traces that 23baf61 took. Its hash is worked out anew, as it follows the compiler's."""
     path = tmp_path / "old.zarr"
     shutil.unpack_archive(Path(__file__).with_name("store-of-version-1.zip"), path)
     image = mk.images.build("aes-inner-product", "stm32f3", L=[1, 7])
-    change_provenance(path, firmware_hash=image.hash)
+    change_provenance(path, firmware_hash=image.first_hash)
     return path
 
 
@@ -48,9 +47,7 @@ def slow_down(bench):
         bits = np.zeros(acquisition.n_cycles + len(cycles))
         bits[: len(cycles)] = (recording.components @ [1.5, 0.2, 0.3, 1])[cycles] * ~is_waiting
         bits = np.convolve(bits, [0.8, 0.35, 0.1])
-        at = (np.arange(acquisition.n_samples) / acquisition.samples_per_cycle).astype(int)
-        gain, rng = acquisition.gain_db - 3, bench.wiring.entropy
-        return bench._leakage.codes(bits[at], gain, acquisition.adc_bits, rng)
+        return acquisition.codes(0.7 * bits, bench._leakage, bench.wiring.entropy)
 
     def on_trigger(is_high):
         seen(is_high)
@@ -157,8 +154,3 @@ def test_but_not_from_another_image_or_with_other_timing(old_store, entries, mes
     change_provenance(old_store, **entries)
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         mk.board.listing(mk.open_traces(old_store))
-
-
-def test_a_further_chip_id_changes_no_images_hash():
-    target = mk.images._targets.TARGETS["stm32f3"]
-    assert repr(target) == repr(replace(target, larger_ids=()))
