@@ -45,7 +45,9 @@ class Keeper:
         """Add a table of traces."""
         for name, values in {"samples": samples, **metadata}.items():
             if name not in self._arrays:
-                self._arrays[name] = np.empty((int(self._n_traces), *values.shape[1:]), values.dtype)
+                self._arrays[name] = np.empty(
+                    (int(self._n_traces), *values.shape[1:]), values.dtype
+                )
             self._arrays[name][self._n_held : self._n_held + len(samples)] = values
         self._n_held += len(samples)
         self._copy_is_due = min(self._copy_is_due, time.monotonic() + _SECONDS_IN_MEMORY_ALONE)

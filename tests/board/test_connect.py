@@ -15,8 +15,7 @@ from mask_kernels._emulation._emulator import Emulator
 from mask_kernels.board import _library
 from mask_kernels.board._library import current, operating
 from mask_kernels.board._models import SCOPES
-from mask_kernels.board._virtual import device as virtual_device
-from mask_kernels.board._virtual import fpga, nano
+from mask_kernels.board._virtual import device as virtual_device, fpga, nano
 
 KEY = bytes(range(16))
 
