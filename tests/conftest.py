@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import threading
@@ -74,6 +75,8 @@ def seconds_to_stop():
 
         # A process started in the background inherits an ignored SIGINT.
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
+        # Hypothesis has a callback in the collector, and Python drops an interrupt that lands there.
+        gc.disable()
         timer = threading.Timer(after, press)
         due = time.monotonic() + after
         timer.start()
@@ -83,6 +86,7 @@ def seconds_to_stop():
             return time.monotonic() - due
         finally:
             timer.cancel()
+            gc.enable()
             signal.signal(signal.SIGINT, before)
 
     return interrupt

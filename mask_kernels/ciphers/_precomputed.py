@@ -1,6 +1,8 @@
 """The bitsliced AES of the random-probing paper, whose two phases can be called apart."""
 
+import threading
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from functools import cache
 from typing import Any
 
@@ -119,16 +121,23 @@ class PrecomputedAES(AES):
         allowance = self._masks.set_aside(n_blocks, self.random_bytes_per_block)
         step = max(1, _MASK_BYTES_A_JOB // self.random_bytes_per_block)
         jobs = [slice(start, min(start + step, n_blocks)) for start in range(0, n_blocks, step)]
+        stopping = threading.Event()
+
+        def check() -> None:
+            if stopping.is_set():
+                raise CancelledError
 
         def work(rows: slice) -> int:
-            use(rows, self._precomputed(key, allowance, rows))
+            use(rows, self._precomputed(key, allowance, rows, check))
             return rows.stop - rows.start
 
         with progress(n_blocks, self.name, "blocks") as bar:
-            for n_done in map_in_threads(work, jobs, max(1, min(n_threads, len(jobs)))):
+            for n_done in map_in_threads(work, jobs, max(1, min(n_threads, len(jobs))), stopping):
                 bar.update(n_done)
 
-    def _precomputed(self, key: Bytes, allowance: Allowance, rows: slice) -> NDArray[np.uint16]:
+    def _precomputed(
+        self, key: Bytes, allowance: Allowance, rows: slice, check: Callable[[], None]
+    ) -> NDArray[np.uint16]:
         n_blocks, each = rows.stop - rows.start, self.random_bytes_per_block
         words = np.empty((n_blocks, self._layers.n_words(self.n_shares)), np.uint16)
         tapes = np.frombuffer(allowance.tape, np.uint8)[rows.start * each : rows.stop * each]
@@ -142,6 +151,7 @@ class PrecomputedAES(AES):
             tapes.reshape(n_blocks, len(tapes) // n_blocks),
             self._layers.working_memory(self.n_shares),
             words,
+            check,
         )
         with self._counting:
             self.random_bytes_drawn += drawn

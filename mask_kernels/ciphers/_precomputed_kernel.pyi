@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,7 @@ def precompute(
     tapes: NDArray[np.uint8],
     working: NDArray[np.uint16],
     precomputed: NDArray[np.uint16],
+    check: Callable[[], None],
 ) -> int: ...
 def run_online(
     n_shares: int,

@@ -4,7 +4,7 @@
 # cython: boundscheck=False, wraparound=False
 """The loops over blocks, around the two phases that the firmware runs too."""
 
-from libc.stdint cimport uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 
 
 cdef extern from "_precomputed_batch.h" nogil:
@@ -21,10 +21,10 @@ cdef extern from "_precomputed_batch.h" nogil:
 
     void use_precomputed(precomputed_aes *, uint16_t *)
     void use_working_memory(precomputed_aes *, uint16_t *)
-    uint64_t precompute_block(
+    int64_t precompute_block(
         const precomputed_aes *, const uint8_t *, const uint8_t *, const uint8_t *, uint64_t,
-        const uint8_t *, size_t,
-    )
+        const uint8_t *, size_t, int (*)(void *) except -1 nogil, void *,
+    ) except -1
     void online_mask_input(const precomputed_aes *, const uint8_t *, uint16_t *)
     void online_rounds(const precomputed_aes *, uint16_t *)
     void online_unmask(const precomputed_aes *, const uint16_t *, uint8_t *)
@@ -39,6 +39,11 @@ cdef void describe(precomputed_aes *aes, layer *layers, size_t n_shares, list ta
     aes.n_shares, aes.layers = n_shares, layers
 
 
+cdef int call(void *check) except -1 with gil:
+    (<object>check)()
+    return 0
+
+
 def precompute(
     size_t n_shares,
     list tables,
@@ -49,6 +54,7 @@ def precompute(
     const uint8_t[:, ::1] tapes,      # a row for each block, empty to use the seed
     uint16_t[::1] working,
     uint16_t[:, ::1] precomputed,     # out: a row for each block
+    check,                            # called now and then; raises to stop
 ):
     cdef precomputed_aes aes
     cdef layer layers[N_LAYERS]
@@ -61,7 +67,7 @@ def precompute(
             use_precomputed(&aes, &precomputed[block, 0])
             drawn += precompute_block(
                 &aes, &sbox[0], &key[0], &seed[0], first_stream + block, &tapes[block, 0],
-                tapes.shape[1],
+                tapes.shape[1], call, <void *>check,
             )
     return drawn
 
