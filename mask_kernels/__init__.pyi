@@ -1,40 +1,38 @@
-from . import assessment as assessment
-from . import board as board
-from . import circuits as circuits
-from . import gadgets as gadgets
-from . import images as images
-from . import papers as papers
-from . import probing as probing
-from . import shuffling as shuffling
-from . import views as views
-from .assessment import aes_intermediate as aes_intermediate
-from .assessment import bivariate_ttest as bivariate_ttest
-from .assessment import cpa as cpa
-from .assessment import fit_templates as fit_templates
-from .assessment import snr as snr
-from .assessment import ttest as ttest
+from . import (
+    assessment as assessment,
+    board as board,
+    circuits as circuits,
+    gadgets as gadgets,
+    images as images,
+    papers as papers,
+    probing as probing,
+    shuffling as shuffling,
+    views as views,
+)
+from .assessment import (
+    aes_intermediate as aes_intermediate,
+    bivariate_ttest as bivariate_ttest,
+    cpa as cpa,
+    fit_templates as fit_templates,
+    snr as snr,
+    ttest as ttest,
+)
 from .board import connect as connect
-from .campaigns import campaign as campaign
-from .campaigns import open_campaign as open_campaign
-from .ciphers import cipher as cipher
-from .ciphers import list_ciphers as list_ciphers
+from .campaigns import campaign as campaign, open_campaign as open_campaign
+from .ciphers import cipher as cipher, list_ciphers as list_ciphers
 from .circuits import Circuit as Circuit
-from .encodings import Boolean as Boolean
-from .encodings import InnerProduct as InnerProduct
+from .encodings import Boolean as Boolean, InnerProduct as InnerProduct
 from .encodings.multiplicative import Multiplicative as Multiplicative
-from .encodings.polynomial import Packed as Packed
-from .encodings.polynomial import Shamir as Shamir
-from .fields import GF as GF
-from .fields import Randomness as Randomness
-from .information import hamming_weight as hamming_weight
-from .information import mutual_information as mutual_information
-from .information import random_leakage as random_leakage
-from .information import rank_inner_products as rank_inner_products
-from .information import security_order as security_order
-from .information import weighted_bits as weighted_bits
-from .probing import random_probing as random_probing
-from .probing import verify as verify
-from .traces import Traces as Traces
-from .traces import TraceWriter as TraceWriter
-from .traces import open_traces as open_traces
+from .encodings.polynomial import Packed as Packed, Shamir as Shamir
+from .fields import GF as GF, Randomness as Randomness
+from .information import (
+    hamming_weight as hamming_weight,
+    mutual_information as mutual_information,
+    random_leakage as random_leakage,
+    rank_inner_products as rank_inner_products,
+    security_order as security_order,
+    weighted_bits as weighted_bits,
+)
+from .probing import random_probing as random_probing, verify as verify
+from .traces import Traces as Traces, TraceWriter as TraceWriter, open_traces as open_traces
 from .words import Words as Words

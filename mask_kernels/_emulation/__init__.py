@@ -1,4 +1,9 @@
-"""Runs a firmware image from reset in Unicorn, and models its cycles and its leakage.
+"""The leakage model and its two engines: Unicorn, one run at a time, and the vector replay.
 
-Nothing here is public: the virtual board is the way in. Its modules need the extra `board`.
+The virtual board and campaigns are the ways in. Names load on first use, and most need the extra
+`board`.
 """
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

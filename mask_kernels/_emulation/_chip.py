@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from unicorn import arm_const
 from unicorn.unicorn_py3.unicorn import uclib
 
-from ..images._targets import RAM_START, Target
+from ..images import RAM_START, Target
 from ._components import COMPONENTS, Component
 from ._decode import ChipFault, code_of
 from ._interrupts import interrupts_held

@@ -14,7 +14,7 @@ import numpy as np
 from capstone import arm
 from numpy.typing import NDArray
 
-from ..images._targets import Target
+from ..images import Target
 from ._components import COMPONENTS, Component, Signal, numbered_leaks
 from ._instruction import LR, NONE, ONES, PC, SP, Instruction
 

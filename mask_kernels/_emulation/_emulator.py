@@ -6,9 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from .._runtime import progress
-from ..images import Image
-from ..images._protocol import BAUD, Firmware, MaskCounts, frame_of
-from ..images._targets import TARGETS
+from ..images import BAUD, TARGETS, Firmware, Image, MaskCounts, frame_of
 from ._chip import Chip, Recording
 from ._components import COMPONENTS, Component
 from ._interrupts import checkpoint

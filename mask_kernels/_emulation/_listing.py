@@ -13,8 +13,7 @@ import numpy as np
 from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
-from ..images import Image
-from ..images._targets import TARGETS
+from ..images import TARGETS, Image
 
 Line = tuple[str, int]
 

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ciphers import cipher
-from ..images import Image
-from ..images._program import Program
+from ..images import Image, Program
 from ._emulator import Emulator
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._checks import one_of
 from ..fields import AES_FIELD
 from ..gadgets.aes import AFFINE_CONSTANT, affine_table
-from ..traces._metadata import as_bytes
+from ..traces import as_bytes
 
 Bytes = NDArray[np.uint8]
 

@@ -7,8 +7,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from .._runtime import progress, thread_count
-from ..traces import Traces
-from ..traces._stored import check_fits_in_memory
+from ..traces import Traces, check_fits_in_memory
 from ._streaming import batches
 
 # How often noise alone may pass the level that a result calls its chance level.

@@ -11,10 +11,10 @@ from ._clipping import ClippingWatch, clipping
 from ._confirmation import confirmation
 from ._diagnostics import NOTHING_VARIES, Interleaving, cut_short
 from ._groups import GroupAccumulator, rows_of_groups
-from ._moments import Reals
 from ._streaming import MEMORY_MB, Pairs, as_traces, tile_size
 from ._ttest_result import TTestResult
-from ._welch import (
+from .moments import Reals
+from .welch import (
     RANDOM,
     THRESHOLD,
     Scores,

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import kl_div
 
-from ._moments import PowerSums, Reals, shifted_powers
+from .moments import PowerSums, Reals, shifted_powers
 
 # A variance this small beside its mean's square is rounding error.
 ROUNDING = 1e-10

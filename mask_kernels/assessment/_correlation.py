@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from .._checks import whole_number
 from .._runtime import map_in_threads, vector_path
 from ..fields import AES_FIELD
-from ..information._leakage import checked_table
+from ..information import checked_table
 from ..traces import Traces
 from ._aes import BEFORE_SHIFT, BITS, BYTES, WEIGHTS, Bytes, intermediate_named
-from ._moments import ClassSums, Reals
 from ._sums import STRIP, correlate_guesses
+from .moments import ClassSums, Reals
 
 _XOR = BYTES[:, None] ^ BYTES
 _HADAMARD = 1 - 2 * (BITS @ BITS.T % 2)

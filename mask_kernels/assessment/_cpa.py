@@ -9,14 +9,12 @@ from numpy.typing import NDArray
 
 from .._checks import whole_number
 from .._runtime import progress, thread_count
-from ..traces._metadata import find_groups
-from ..traces._samples import Positions, Samples
+from ..traces import Positions, Samples, find_groups
 from ._aes import Bytes
 from ._base import Accumulator
 from ._correlation import Model, Predictions, correlate, every_correlation, inverse_root
 from ._cpa_result import CPAResult
 from ._known_key import KnownKey, check_one_key
-from ._moments import ClassSums, PowerSums, Reals
 from ._streaming import (
     MEMORY_MB,
     Budget,
@@ -27,6 +25,7 @@ from ._streaming import (
     class_tiles,
     tile_size,
 )
+from .moments import ClassSums, PowerSums, Reals
 
 _LEAST_TRACES = 3
 _MAX_TILE_PAIRS = 1 << 10

@@ -12,9 +12,9 @@ from .._results import counted
 from ._base import CHANCE
 from ._correlation import Model
 from ._known_key import KnownKey
-from ._moments import Reals
 from ._ranking import KeyRanking
 from ._streaming import Pairs
+from .moments import Reals
 
 if TYPE_CHECKING:
     import altair as alt

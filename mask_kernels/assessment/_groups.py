@@ -11,7 +11,7 @@ from ._base import Accumulator
 from ._clipping import ClippingWatch, clipping
 from ._diagnostics import Interleaving, cut_short
 from ._streaming import as_traces
-from ._welch import RANDOM, Counts, input_numbers
+from .welch import RANDOM, Counts, input_numbers
 
 
 class _Mergeable(Protocol):

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ciphers import cipher
-from ..traces import Traces
-from ..traces._metadata import as_bytes
+from ..traces import Traces, as_bytes
 from ._aes import Bytes, Intermediate
 
 _TEXTS_TRIED = 8

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._results import Result, counted
 from ._aes import Intermediate, key_from_last_round
 from ._known_key import KnownKey
-from ._moments import Reals
+from .moments import Reals
 
 if TYPE_CHECKING:
     import altair as alt

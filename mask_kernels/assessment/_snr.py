@@ -10,12 +10,11 @@ from scipy.special import fdtri
 from .._checks import whole_number
 from .._results import Result, counted
 from .._runtime import progress, thread_count
-from ..traces import Traces
-from ..traces._metadata import check_count, refuse_masked
+from ..traces import Traces, check_count, refuse_masked
 from ._aes import INTERMEDIATES, aes_intermediate
 from ._base import CHANCE, Accumulator
-from ._moments import ClassSums, Reals
 from ._streaming import MEMORY_MB, Budget, as_traces, batches, class_tiles
+from .moments import ClassSums, Reals
 
 if TYPE_CHECKING:
     import altair as alt

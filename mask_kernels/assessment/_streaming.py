@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import whole_number
-from ..traces import Traces
-from ..traces._samples import Positions, Samples, as_index, positions
-from ..traces._stored import check_fits_in_memory
-from ._moments import ClassSums
+from ..traces import Positions, Samples, Traces, as_index, check_fits_in_memory, positions
 from ._sums import KERNEL_DTYPES, STRIP
+from .moments import ClassSums
 
 MEMORY_MB = 512
 MAX_STEPS = 1000

@@ -11,16 +11,14 @@ from scipy.special import logsumexp
 from .._checks import whole_number
 from .._results import Result, counted
 from .._runtime import progress
-from ..traces import Traces
-from ..traces._samples import positions
-from ..traces._stored import check_fits_in_memory
+from ..traces import Traces, check_fits_in_memory, positions
 from ._aes import BEFORE_SHIFT, BYTES, intermediate_named
 from ._base import Accumulator
 from ._known_key import KnownKey
-from ._moments import Reals
 from ._ranking import KeyRanking
 from ._snr import SNRResult, labels_of, numbered_classes, snr
 from ._streaming import as_traces, batches, checkpoints
+from .moments import Reals
 
 if TYPE_CHECKING:
     import altair as alt

@@ -12,10 +12,10 @@ from .._runtime import progress, thread_count
 from ._clipping import ClippingWatch, clipping
 from ._diagnostics import NOTHING_VARIES, Interleaving, cut_short
 from ._groups import GroupAccumulator, rows_of_groups
-from ._moments import PowerSums
 from ._streaming import MEMORY_MB, Budget, as_traces, batches, working_size
 from ._ttest_result import TTestResult
-from ._welch import (
+from .moments import PowerSums
+from .welch import (
     MAX_FIXED_INPUTS,
     RANDOM,
     Scores,

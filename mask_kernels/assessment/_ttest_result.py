@@ -14,7 +14,7 @@ from .._results import Result, counted
 from ._base import CHANCE
 from ._confirmation import confirmation
 from ._streaming import Pairs
-from ._welch import (
+from .welch import (
     FALSE_ALARM_RATE,
     LEAST_OF_AN_INPUT,
     THRESHOLD,

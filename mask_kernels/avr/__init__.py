@@ -2,6 +2,7 @@
 
 from ._build import Build, build
 from ._run import DoesNotFit, Part, Run
+from ._sboxes import tables as tables, with_assembly as with_assembly, with_plain_c as with_plain_c
 from ._tools import tool_versions
 
 __all__ = ["Build", "DoesNotFit", "Part", "Run", "build", "tool_versions"]

@@ -7,11 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from .._checks import one_of
-from ..ciphers._bytes import byte_array, sized_bytes
-from ..images._ciphers import cipher_recipe
-from ..images._program import Recipe
-from ..images._sources import CONFIGURATION, configuration, gather, write_files
-from ..images._toolchain import AVR_ROOM_TO_MEASURE_IN, run
+from ..ciphers import byte_array, sized_bytes
+from ..images import (
+    AVR_ROOM_TO_MEASURE_IN,
+    CONFIGURATION,
+    Recipe,
+    cipher_recipe,
+    configuration,
+    gather,
+    run,
+    write_files,
+)
 from ._run import CAPACITY, MARKS, DoesNotFit, Run, simulate
 from ._sboxes import with_assembly
 from ._tools import compiler, tool

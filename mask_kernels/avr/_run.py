@@ -5,9 +5,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..images._program import Recipe
-from ..images._protocol import WINDOWS
-from ..images._targets import AVR_SLOWDOWN
+from ..images import AVR_SLOWDOWN, WINDOWS, Recipe
 from ._tools import simulator
 
 CHIP = "ATmega644P"

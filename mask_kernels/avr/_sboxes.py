@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..fields import AES_FIELD, Element
 from ..gadgets.aes import affine_table
-from ..images._program import Recipe
+from ..images import Recipe
 
 _POWERS = {"square": 2, "fourth": 4, "sixteenth": 16}
 _POWERS_OF = {

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from .._resources import ROOT
-from ..images._toolchain import Toolchain, avr_toolchain, run
+from ..images import Toolchain, avr_toolchain, run
 
 _ADVICE = (
     "In Debian or Ubuntu, install the packages gcc-avr, avr-libc, libsimavr-dev, libelf-dev and "

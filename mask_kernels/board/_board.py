@@ -12,13 +12,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import usb1
 
-from .._emulation._emulator import profile
-from .._emulation._interrupts import interrupts_held
-from .._emulation._model import LeakageModel
-from ..images import Image, build
-from ..images._protocol import LinkError
-from ..images._storage import cached_image
-from ..images._targets import TARGETS, Target
+from .._emulation import LeakageModel, interrupts_held, profile
+from ..images import TARGETS, Image, LinkError, Target, build, cached_image
 from ..traces import Traces
 from ._capture import Capture
 from ._flashing import WrongTarget, checked_hex_size, write_flash

@@ -17,10 +17,9 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .._emulation._emulator import profile
+from .._emulation import profile
 from .._runtime import progress
-from ..traces import Traces, TraceWriter, open_traces
-from ..traces._store import as_json
+from ..traces import Traces, TraceWriter, as_json, open_traces
 from ._code import find_code
 from ._keeping import Keeper
 from ._line import Line

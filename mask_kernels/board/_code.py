@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._emulation._components import COMPONENTS
-from .._emulation._emulator import profile
+from .._emulation import COMPONENTS, profile
 from .._runtime import progress
 from ._listing import Code, refusal
 from ._pilot import Findings, fitted

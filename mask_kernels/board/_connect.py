@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from .._checks import one_of
 from .._extras import import_board_module
-from ..images._targets import DEFAULT_TARGET, TARGETS, target_named
+from ..images import DEFAULT_TARGET, TARGETS, target_named
 from ._models import SCOPES
 from ._pool import POOL_VARIABLE
 
@@ -49,7 +49,7 @@ def connect(
     kind = one_of(kind, "The kind of board", ("usb", "virtual"))
     chip = None if target is None else target_named(target)
     require_extra("A board, real or virtual,")
-    from .._emulation._model import LeakageModel
+    from .._emulation import LeakageModel
     from ._board import open_usb, open_virtual
 
     if not isinstance(serial_number, str | None):

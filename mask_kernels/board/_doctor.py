@@ -11,8 +11,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING, Any
 
 from ..assessment import cpa
-from ..images import build
-from ..images._targets import DEFAULT_TARGET
+from ..images import DEFAULT_TARGET, build
 from ._connect import connect, require_extra
 
 if TYPE_CHECKING:

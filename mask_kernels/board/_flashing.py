@@ -9,9 +9,9 @@ import chipwhisperer as cw
 import intelhex
 from chipwhisperer.hardware.naeusb.programmer_stm32fserial import CmdException
 
-from .._emulation._interrupts import checkpoint
+from .._emulation import checkpoint
 from .._runtime import progress
-from ..images._targets import RAM_START, TARGETS, Target
+from ..images import RAM_START, TARGETS, Target
 from ._library import without_printing
 from ._scopes import Scope
 

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..traces import Traces, TraceWriter
-from ..traces._store import as_json
+from ..traces import Traces, TraceWriter, as_json
 
 # Most captures are over by then, and never touch the disk. Until then, a kill loses the traces.
 _SECONDS_IN_MEMORY_ALONE = 5.0

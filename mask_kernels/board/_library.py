@@ -19,7 +19,7 @@ from typing import Any
 import chipwhisperer
 import usb1
 
-from .._emulation._interrupts import checkpoint, interrupts_held
+from .._emulation import checkpoint, interrupts_held
 
 _LONGEST_NAP = 0.05
 

@@ -2,9 +2,8 @@
 
 import chipwhisperer as cw
 
-from .._emulation._interrupts import checkpoint
-from ..images._protocol import BAUD, Firmware, NoAnswer
-from ..images._targets import Target
+from .._emulation import checkpoint
+from ..images import BAUD, Firmware, NoAnswer, Target
 from ._library import current
 from ._scopes import Scope
 

@@ -7,11 +7,10 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from .._checks import whole_number
-from .._emulation._emulator import profile
+from .._emulation import profile
 from .._single_use import SingleUse
-from ..ciphers._bytes import sized_bytes
-from ..images import Image
-from ..images._targets import TARGETS
+from ..ciphers import sized_bytes
+from ..images import TARGETS, Image
 from ._line import QUICK_REPLY_SECONDS, Line
 from ._models import DEFAULT_GAIN_DB
 from ._request import program_in

@@ -7,10 +7,8 @@ from numbers import Real
 from typing import Any
 
 from .._checks import MAX_TRACES, one_of, whole_number
-from .._emulation._emulator import profile
-from ..images import Image
-from ..images._program import STOCK_AES, Program
-from ..images._targets import AVR_SLOWDOWN, TARGETS
+from .._emulation import profile
+from ..images import AVR_SLOWDOWN, STOCK_AES, TARGETS, Image, Program
 from ._scopes import Scope
 
 _LEAST_SAMPLES = 8

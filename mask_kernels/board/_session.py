@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._emulation._interrupts import checkpoint
-from .._emulation._outputs import Reference
-from ..images._protocol import BadFrame, LinkError, NoAnswer, Refusal
+from .._emulation import Reference, checkpoint
+from ..images import BadFrame, LinkError, NoAnswer, Refusal
 from ._library import current
 from ._line import QUICK_REPLY_SECONDS, Line
 from ._request import Request

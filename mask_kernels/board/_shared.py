@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import IO, Any
 from weakref import WeakSet
 
-from .._emulation._model import LeakageModel
-from ..images import Image
-from ..images._targets import TARGETS, Target
+from .._emulation import LeakageModel
+from ..images import TARGETS, Image, Target
 from ..traces import Traces, open_traces
 from ._board import Board, virtual_world
 from ._capture import TurnIsOver

@@ -10,13 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._emulation._emulator import Emulator, profile
-from .._emulation._listing import source_map
+from .._emulation import Emulator, profile, source_map
 from ..ciphers import list_ciphers
-from ..images import Image, build
-from ..images._protocol import BAUD
-from ..images._storage import cached_image
-from ..images._targets import target_named
+from ..images import BAUD, Image, build, cached_image, target_named
 from ._listing import Code, packed, refusal
 from ._models import SCOPES, ScopeModel
 from ._pilot import fitted

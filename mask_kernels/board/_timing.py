@@ -8,7 +8,7 @@ these correlations that never goes back and has the greatest likelihood: dynamic
 import numpy as np
 from numpy.typing import NDArray
 
-from .._emulation._interrupts import checkpoint
+from .._emulation import checkpoint
 
 # The path is sought a block of measured cycles at a time, this far around where it has got to.
 _BLOCK = 128

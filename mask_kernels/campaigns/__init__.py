@@ -1,5 +1,5 @@
 """Fixed-against-random campaigns on emulated firmware, and reports of where it leaks."""
 
-from ._campaign import campaign, open_campaign
+import lazy_loader
 
-__all__ = ["campaign", "open_campaign"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -67,8 +67,8 @@ def campaign(
     True
     """
     _import_emulator()
-    from .._emulation._model import LeakageModel
-    from ..assessment._ttest import MAX_ORDER
+    from .._emulation import LeakageModel
+    from ..assessment import MAX_ORDER
     from ._checkpoint import load, sole_writer
     from ._conduct import conduct
     from ._inputs import fixed_inputs
@@ -154,8 +154,7 @@ def _check_workers(n_threads: Any, client: Any, replay: Any) -> None:
 
 
 def _image_of(program: Any, target: str | None, parameters: dict[str, Any]) -> "Image":
-    from ..images import Image, build
-    from ..images._targets import DEFAULT_TARGET, target_named
+    from ..images import DEFAULT_TARGET, Image, build, target_named
 
     chip = program.target if isinstance(program, Image) else target
     target_named(DEFAULT_TARGET if chip is None else chip).require_emulator("A campaign")

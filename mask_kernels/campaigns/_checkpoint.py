@@ -13,9 +13,9 @@ from uuid import uuid4
 import numpy as np
 from filelock import FileLock, Timeout
 
-from .._emulation._model import LeakageModel
-from ..assessment._ttest import MAX_ORDER
-from ..traces._store import sync
+from .._emulation import LeakageModel
+from ..assessment import MAX_ORDER
+from ..traces import sync
 from ._engine import Engine, no_sums
 from ._plan import BLOCK_TRACES, Fallback, Plan
 from ._state import State, Step

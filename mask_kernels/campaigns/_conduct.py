@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._runtime import progress
-from ..images._storage import packed
+from ..images import packed
 from ._checkpoint import Checkpoint, save
 from ._engine import no_sums, run_pilots
 from ._outputs import check_outputs

@@ -9,10 +9,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._emulation._components import Component, Hidden
-from .._emulation.replay._machine import LANES
-from .._emulation.replay._reference import Entry, Run, Setting, emulated, entry_of
-from .._emulation.replay._replay import Obstacle, Replay
+from .._emulation import (
+    LANES,
+    Component,
+    Entry,
+    Hidden,
+    Obstacle,
+    Replay,
+    Run,
+    Setting,
+    emulated,
+    entry_of,
+)
 from .._runtime import vector_path
 from ._plan import Batch, Experiment, Fallback, Plan
 from ._sums import QUANTILES, Sums, weights_of

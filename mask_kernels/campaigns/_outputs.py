@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .._emulation._emulator import profile
-from .._emulation._outputs import Reference
-from .._emulation.replay._reference import Run, Setting, emulated
+from .._emulation import Reference, Run, Setting, emulated, profile
 from .._runtime import progress
 from ._inputs import spread_inputs
 from ._plan import Experiment

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._emulation._model import LeakageModel
-from .._emulation.replay._reference import Entry, Setting
-from ..assessment._welch import RANDOM
+from .._emulation import Entry, LeakageModel, Setting
+from ..assessment.welch import RANDOM
 from ..images import Image
 
 # A block is a batch of fixed inputs and then one of random inputs. A batch nearly fills the lanes,

@@ -6,14 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._emulation._components import Component, Hidden, Leak
-from .._emulation._decode import code_of
-from .._emulation._instruction import Instruction
-from .._emulation._listing import source_map
+from .._emulation import Component, Hidden, Instruction, Leak, code_of, source_map
 from .._results import Result, counted
-from ..assessment._moments import Reals
-from ..assessment._ttest_result import TTestResult
-from ..images._targets import TARGETS
+from ..assessment import TTestResult
+from ..assessment.moments import Reals
+from ..images import TARGETS
 from ._plan import Plan
 
 if TYPE_CHECKING:

@@ -9,22 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import MAX_TRACES, whole_number
-from .._emulation._components import Hidden
-from .._emulation._decode import ChipFault, code_of
-from .._emulation._listing import source_map
-from .._emulation._model import LeakageModel
-from .._emulation.replay._replay import CONTROL_FLOW
+from .._emulation import CONTROL_FLOW, ChipFault, Hidden, LeakageModel, code_of, source_map
 from .._results import Result
 from .._runtime import progress
-from ..assessment._diagnostics import NOTHING_VARIES
-from ..assessment._moments import Reals
-from ..assessment._ttest_result import TTestResult
-from ..assessment._welch import RANDOM, check_group_sizes, corrected_threshold
-from ..images import Image
-from ..images._storage import cached_image, unpacked
-from ..images._targets import TARGETS
-from ..traces import Traces
-from ..traces._stored import check_fits_in_memory
+from ..assessment import NOTHING_VARIES, TTestResult
+from ..assessment.moments import Reals
+from ..assessment.welch import RANDOM, check_group_sizes, corrected_threshold
+from ..images import TARGETS, Image, cached_image, unpacked
+from ..traces import Traces, check_fits_in_memory
 from ._checkpoint import Checkpoint
 from ._engine import Engine, changing_registers, run_pilots
 from ._plan import Experiment, Fallback, Plan

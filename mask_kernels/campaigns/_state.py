@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..assessment._welch import Counts
+from ..assessment.welch import Counts
 from ._engine import Part
 from ._plan import STEPS, Experiment, Fallback
 from ._sums import Contrast, Sums

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from .._emulation._model import LeakageModel
-from ..assessment._moments import PowerSums, Reals
-from ..assessment._ttest import varies
-from ..assessment._welch import (
+from .._emulation import LeakageModel
+from ..assessment import varies
+from ..assessment.moments import PowerSums, Reals
+from ..assessment.welch import (
     RANDOM,
     Counts,
     Scores,

@@ -10,7 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 from .._runtime import map_in_threads
-from ..images._storage import packed, unpacked
+from ..images import packed, unpacked
 from ._engine import Engine, Part, Watcher
 from ._plan import Fallback, Plan
 

@@ -11,8 +11,8 @@ from .parts.marks import either
 from .parts.style import BLUE, GREEN, GREY, INK, ORANGE, RED
 
 if TYPE_CHECKING:
-    from ..circuits._drawing import Block
-    from ..circuits._evaluate import Evaluation
+    from ..circuits import Evaluation
+    from ..circuits.drawing import Block
 
 Layers = alt.LayerChart | alt.FacetChart
 MAX_NODES = 200

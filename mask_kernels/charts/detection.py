@@ -14,9 +14,7 @@ from .parts.style import ALONG, BLUE, DASHES, GREY, INK, RED, WIDE
 from .traces import along_the_trace, pair_map
 
 if TYPE_CHECKING:
-    from ..assessment._snr import SNRResult
-    from ..assessment._streaming import Pairs
-    from ..assessment._ttest_result import TTestResult
+    from ..assessment import Pairs, SNRResult, TTestResult
 
 _MAX_NAMED_PEAKS = 64
 _THRESHOLD = 4.5

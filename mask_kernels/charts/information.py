@@ -10,7 +10,7 @@ from .parts.marks import caption, line_styles, log_axis, own_legends, powers_of_
 from .parts.style import BLUE, GREEN, GREY, HEIGHT, INK, ORANGE, PURPLE, RED, SKY, WIDTH
 
 if TYPE_CHECKING:
-    from ..information._mutual_information import MutualInformation
+    from ..information import MutualInformation
 
 _CURVE_COLOURS = [INK, GREY, ORANGE, GREEN, BLUE, RED, PURPLE, SKY]
 # In the corner that falling curves leave free.

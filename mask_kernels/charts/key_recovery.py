@@ -11,9 +11,7 @@ from .parts.style import ALONG, BLUE, GREY, INK, RED, SKY, WIDE
 from .traces import along_the_trace, pair_map
 
 if TYPE_CHECKING:
-    from ..assessment._cpa_result import CPAResult
-    from ..assessment._streaming import Pairs
-    from ..assessment._templates import PerceivedInformation, Templates
+    from ..assessment import CPAResult, Pairs, PerceivedInformation, Templates
 
 MAX_RANK_STEPS = 280
 _LABEL = alt.X("label:Q", title="Label").axis(tickMinStep=1).scale(nice=False, padding=15)

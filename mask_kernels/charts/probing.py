@@ -11,7 +11,7 @@ from .parts.marks import caption, either, having, line_styles, log_axis, powers_
 from .parts.style import BLUE, GREEN, GREY, INK, ORANGE, RED, SKY
 
 if TYPE_CHECKING:
-    from ..probing._observe import Observation
+    from ..probing import Observation
 
 _MOST_CELLS = 4_096
 _MOST_LABELLED_OUTCOMES = 16

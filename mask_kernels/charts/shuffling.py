@@ -10,7 +10,7 @@ from .parts.marks import coloured, either, line_styles, log_axis, titled
 from .parts.style import BLUE, GREEN, GREY, INK, ORANGE, RED, SKY, WIDTH
 
 if TYPE_CHECKING:
-    from ..shuffling._parameters import Parameters
+    from ..shuffling import Parameters
 
 MAX_CELLS = 8192
 DUMMY_GREY = "#e8e8e8"

@@ -13,7 +13,7 @@ from .parts.peaks import drawable, peak_cells, peak_frame
 from .parts.style import ALONG, WIDE
 
 if TYPE_CHECKING:
-    from ..assessment._streaming import Pairs
+    from ..assessment import Pairs
 
 MAX_DRAWN = 8
 # Altair refuses a table of more than 5,000 rows.

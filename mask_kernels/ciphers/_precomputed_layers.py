@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..circuits import Circuit
-from ..circuits._gates import Gate
+from ..circuits.gates import Gate
 from ..gadgets import bitsliced_aes
 
 STATE_WORDS = 8
@@ -98,4 +98,4 @@ class Layers:
 @cache
 def aes_layers() -> Layers:
     """Those of the AES."""
-    return Layers(bitsliced_aes._layers())
+    return Layers(bitsliced_aes.layer_circuits())

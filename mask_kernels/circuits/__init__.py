@@ -1,7 +1,18 @@
 """Gadgets as circuits: record, count, evaluate, expand, draw, read, write and emit as C."""
 
 from ._circuit import Circuit
-from ._gates import GadgetError
-from ._wire import register
+from ._count import reads_of as reads_of, wires_of as wires_of
+from ._evaluate import Evaluation as Evaluation, run as run, uniform_draws as uniform_draws
+from ._expand import (
+    Expander as Expander,
+    PublicShareExpander as PublicShareExpander,
+    is_linear as is_linear,
+)
+from ._lower import lowered as lowered
+from ._nesting import innermost_first as innermost_first
+from ._phases import Phases as Phases
+from ._record import common_encoding as common_encoding
+from .gates import GadgetError
+from .wire import register
 
 __all__ = ["Circuit", "GadgetError", "register"]

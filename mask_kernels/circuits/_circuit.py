@@ -13,10 +13,10 @@ from ..encodings import Encoding
 from ._count import Counts, Tally, tally
 from ._evaluate import Evaluation, compute_once, evaluate
 from ._flatten import flattened
-from ._gates import Domain, Gate, formula
 from ._nesting import innermost_first
-from ._ports import Port
-from ._wire import Builder, Wire
+from .gates import Domain, Gate, formula
+from .ports import Port
+from .wire import Builder, Wire
 
 if TYPE_CHECKING:
     import altair as alt
@@ -175,7 +175,7 @@ class Circuit:
     def chart(self, marked: Iterable[str] = (), *, blocks: bool = False) -> "alt.TopLevelMixin":
         """Draw the circuit, the `marked` wires in red. With `blocks`, each call is one box."""
         from ..charts.circuits import block_chart, circuit_chart
-        from ._drawing import blocks_of, drawn_gates
+        from .drawing import blocks_of, drawn_gates
 
         wires = self.wires_named(marked)
         if not blocks:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from ._gates import FUSED, Gate
+from .gates import FUSED, Gate
 
 if TYPE_CHECKING:
     import altair as alt

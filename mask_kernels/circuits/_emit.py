@@ -8,9 +8,9 @@ from string import Template
 from ..fields import GF
 from ._c_names import chosen_name, free_name, identifier
 from ._circuit import Circuit
-from ._gates import BINARY, WIRINGS, Gate, dtype_of
 from ._nesting import innermost_first
-from ._ports import Port
+from .gates import BINARY, WIRINGS, Gate, dtype_of
+from .ports import Port
 
 _PRELUDE = Template("""\
 /* $title, emitted by mask_kernels. Each share is a $type.

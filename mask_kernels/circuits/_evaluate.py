@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from .._runtime import progress
 from ..encodings import Encoding
-from ._gates import RANDOMS, Domain, Gate, Values, compute, dtype_of
 from ._nesting import Nested, unwound
-from ._ports import decode, encode, n_secrets
-from ._wire import Builder
+from .gates import RANDOMS, Domain, Gate, Values, compute, dtype_of
+from .ports import decode, encode, n_secrets
+from .wire import Builder
 
 if TYPE_CHECKING:
     import altair as alt

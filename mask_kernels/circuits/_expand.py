@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ._circuit import Circuit
-from ._gates import MAX_GATES, WIRINGS, Domain, Gate, compute, dtype_of, formula
 from ._nesting import innermost_first
-from ._ports import Port, boolean, is_boolean
-from ._wire import Builder, Wire
+from .gates import MAX_GATES, WIRINGS, Domain, Gate, compute, dtype_of, formula
+from .ports import Port, boolean, is_boolean
+from .wire import Builder, Wire
 
 # Inputs and outputs.
 _SHAPES = {"multiply": (2, 1), "add": (2, 1), "copy": (1, 2), "refresh": (1, 1)}

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ._gates import MAX_GATES, Gate
 from ._nesting import Nested, unwound
+from .gates import MAX_GATES, Gate
 
 if TYPE_CHECKING:
     from ._circuit import Circuit

@@ -10,9 +10,9 @@ from ..fields import GF
 from ..words import Words
 from ._circuit import Circuit
 from ._expand import is_linear
-from ._gates import Gate, compute
 from ._nesting import innermost_first
-from ._wire import Builder, Wire
+from .gates import Gate, compute
+from .wire import Builder, Wire
 
 
 def lowered(circuit: Circuit) -> Circuit:

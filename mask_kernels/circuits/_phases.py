@@ -10,8 +10,8 @@ from .._runtime import progress
 from .._single_use import SingleUse
 from ._circuit import Circuit
 from ._evaluate import MAX_BYTES, MAX_EXECUTIONS, _rows, run, uniform_draws
-from ._gates import Values, dtype_of
 from ._split import split
+from .gates import Values, dtype_of
 
 
 class Phases:

@@ -10,8 +10,8 @@ from ..encodings.base import MAX_SHARES
 from ..fields import as_field
 from ..words import Words
 from ._circuit import Circuit
-from ._gates import FUSED, MAX_GATES, SOURCES, Domain, GadgetError, Gate, Line
-from ._ports import Port, boolean
+from .gates import FUSED, MAX_GATES, SOURCES, Domain, GadgetError, Gate, Line
+from .ports import Port, boolean
 
 MAX_FILE_BYTES = 16 << 20
 _HEADERS = {"SHARES", "IN", "RANDOMS", "OUT", "ORDER", "CAR", "DUPLICATIONS"}

@@ -11,10 +11,10 @@ from ..encodings import Encoding, InnerProduct
 from ..fields import Element, as_field
 from ..words import Word, Words
 from ._circuit import Circuit
-from ._gates import SOURCES, Domain, GadgetError, Line
-from ._ports import Port, boolean
 from ._watcher import Watcher, line_at
-from ._wire import Wire
+from .gates import SOURCES, Domain, GadgetError, Line
+from .ports import Port, boolean
+from .wire import Wire
 
 MAX_PORTS = 4096
 Ports = int | Encoding | Sequence[Encoding] | None

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ..encodings.base import MAX_SHARES
 from ._circuit import Circuit
-from ._gates import Domain, Gate
 from ._nesting import Nested, unwound
-from ._ports import Port, boolean
+from .gates import Domain, Gate
+from .ports import Port, boolean
 
 
 class Halves(NamedTuple):

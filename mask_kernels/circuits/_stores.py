@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._wire import Builder, Wire
+from .wire import Builder, Wire
 
 _PACKAGE = __name__.partition(".")[0] + "."
 _PLAIN = frozenset([int, bool, float, str, bytes, range, type(None), ModuleType])

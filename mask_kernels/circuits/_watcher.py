@@ -13,9 +13,9 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from ._gates import MAX_GATES, Domain, Gate, Line, formula
 from ._stores import Stores, may_hold_wires
-from ._wire import TOO_LARGE, Builder, Wire
+from .gates import MAX_GATES, Domain, Gate, Line, formula
+from .wire import TOO_LARGE, Builder, Wire
 
 _OUR_FOLDER = str(Path(__file__).parent)
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")

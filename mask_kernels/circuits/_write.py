@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..words import Words
 from ._circuit import Circuit
-from ._gates import FUSED, Gate, formula
-from ._ports import is_boolean, privacy_order
+from .gates import FUSED, Gate, formula
+from .ports import is_boolean, privacy_order
 
 # VRAPS wants one letter for each input and output. These leave out r and t, for the other wires.
 _LETTERS = "abcdefghijklmnopqsuvwxyz"

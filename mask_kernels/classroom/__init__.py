@@ -5,4 +5,17 @@ Names are imported when first used, since marking starts a process for each note
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, *_ = lazy_loader.attach_stub(__name__, __file__)
+# The other names of __init__.pyi are for the packages above.
+__all__ = [
+    "Capture",
+    "Function",
+    "Lab",
+    "Mistake",
+    "Plan",
+    "Question",
+    "compare",
+    "numbers",
+    "require",
+]
+__dir__ = __all__.copy

@@ -17,8 +17,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ..board._models import UDEV_RULE, USB_GROUP
-from ..board._pool import QUEUE, Member, Pool
+from ..board import QUEUE, UDEV_RULE, USB_GROUP, Member, Pool
 from ._course import Enrolment
 from ._files import in_turn, replace
 from ._source import SAVED_FOLDER

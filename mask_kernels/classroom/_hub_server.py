@@ -10,7 +10,7 @@ from typing import Any
 from traitlets.config import Config
 
 from .._resources import ROOT
-from ..board._pool import POOL_VARIABLE
+from ..board import POOL_VARIABLE
 from ._hub import GROUP, Hub
 from ._hub_homes import HAND_OUT
 

@@ -136,7 +136,7 @@ class Lab:
             print("That earns no marks. Load your own challenge with practice=False, and solve it.")
 
     def _from_board(self, name: str, program: Any, parameters: dict[str, Any]) -> Traces:
-        from ..board._connect import require_extra
+        from ..board import require_extra
         from ..images import build
 
         require_extra('Unless you set SOURCE = "saved" in the first cell, a capture')

@@ -17,7 +17,7 @@ _OPENED = re.compile(r"\bLab\( *(\d+)")
 _SHORTEST_SECRET = 4
 
 
-def draft(folder: Path, number: int) -> list[Path]:
+def draft_lab(folder: Path, number: int) -> list[Path]:
     """Copy the book's lab of that number to `folder`, or else a small one that works."""
     files = plan_files([folder])
     if number in files and files[number].parent != MASTERS:

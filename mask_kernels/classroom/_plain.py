@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..circuits import Circuit
-from ..circuits._gates import BINARY, RANDOMS, WIRINGS, WITH_AMOUNT, Gate, Line
+from ..circuits.gates import BINARY, RANDOMS, WIRINGS, WITH_AMOUNT, Gate, Line
 from ..fields import Element
 from ..words import Word
 from ._hints import Mistake

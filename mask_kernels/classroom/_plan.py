@@ -15,7 +15,7 @@ import numpy as np
 
 from .._checks import whole_number
 from .._resources import ROOT
-from ..images._targets import TARGETS
+from ..images import TARGETS
 from ..traces import Traces
 from ._answers import Answer, as_answer, spelt
 from ._function import Function

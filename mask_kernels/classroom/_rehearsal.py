@@ -66,7 +66,7 @@ def rehearse(plan: Plan, source: Source, folder: Path) -> Iterator[Finding]:
 def _compared(
     capture: Capture, image: "Image", traces: Traces, earlier: dict[str, Traces]
 ) -> Iterator[tuple[str, str, str, bool]]:
-    from .._emulation._emulator import profile
+    from .._emulation import profile
 
     words = {True: "yes", False: "no", None: "inconclusive"}
     for question, expected in capture.expected.items():

@@ -9,7 +9,7 @@ from ..traces import Traces, open_traces
 from ._plan import Capture, Plan
 
 if TYPE_CHECKING:
-    from ..board._board import Board
+    from ..board import Board
     from ..images import Image
 
 SAVED_FOLDER = "saved-traces"

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..assessment._aes import BITS, BYTES, SBOX, WEIGHTS
+from ..assessment import BITS, BYTES, SBOX, WEIGHTS
 
 __all__ = ["BITS", "BYTES", "SBOX", "WEIGHTS", "random_bytes", "sampled"]
 

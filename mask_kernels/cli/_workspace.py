@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._resources import ROOT
-from ..classroom._notebooks import as_bytes, read_page, solution, student_copy
+from ..classroom import as_bytes, read_page, solution, student_copy
 
 FORMAT_VERSION = 1
 _RECORD = ".maskbook.json"

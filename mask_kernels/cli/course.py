@@ -44,10 +44,7 @@ def rehearse(board: str, out: Path, folder: Path | None, labs: list[int]) -> Non
     BOARD is "usb:" and your chip, as in usb:stm32f3, or "virtual". The chip is erased and flashed.
     After an interruption, the same command carries on.
     """
-    from ..classroom._course import plans_of
-    from ..classroom._rehearsal import REPORT, Finding, write_report
-    from ..classroom._rehearsal import rehearse as findings_of
-    from ..classroom._source import Source
+    from ..classroom import REPORT, Finding, Source, plans_of, rehearse as findings_of, write_report
 
     if not (plans := [plan for plan in plans_of(folder, labs) if plan.captures]):
         raise click.UsageError("There are no captures to rehearse.")
@@ -79,10 +76,9 @@ def draft(folder: Path, number: int) -> None:
     For N from 1 to 6 it is a copy of the book's lab, and takes its place in this course. For any
     other N it is a small lab that works, to be rewritten.
     """
-    from ..classroom import _own_labs
-    from ..classroom._course import OWN_LABS
+    from ..classroom import OWN_LABS, draft_lab
 
-    master, plan = _own_labs.draft(folder / OWN_LABS, number)
+    master, plan = draft_lab(folder / OWN_LABS, number)
     click.echo(
         f"{master} is the notebook, with its solutions.\n"
         f"{plan} has its checks, captures and challenge.\n"
@@ -102,10 +98,17 @@ def make(roster: Path, folder: Path, labs: list[int], renamed: bool, renew: bool
     ROSTER is a workbook (.xlsx), or CSV in UTF-8, with a header such as: name, id, email. Running
     this again adds new students and labs to the folder COURSE, and changes nobody's secrets.
     """
-    from ..classroom._course import HAND_OUTS, SECRETS, make_hand_outs, plans_of
-    from ..classroom._own_labs import try_out
-    from ..classroom._roster import read_roster
-    from ..classroom._sandbox import NoSandbox, Runner, sandbox
+    from ..classroom import (
+        HAND_OUTS,
+        SECRETS,
+        NoSandbox,
+        Runner,
+        make_hand_outs,
+        plans_of,
+        read_roster,
+        sandbox,
+        try_out,
+    )
 
     if renew and not labs:
         raise click.UsageError("Say with --lab which challenge to renew.")
@@ -161,11 +164,7 @@ def mark(
 
     The students' code runs in bubblewrap. Without that, only the challenges are marked.
     """
-    from ..classroom._course import load, plans_of
-    from ..classroom._gradebook import Gradebook
-    from ..classroom._marking import Marking
-    from ..classroom._own_labs import try_out
-    from ..classroom._sandbox import NoSandbox, Runner, sandbox
+    from ..classroom import Gradebook, Marking, NoSandbox, Runner, load, plans_of, sandbox, try_out
 
     everyone, book = load(folder), Gradebook(out)
     handed_out = {int(lab) for each in everyone for lab in each.answers}

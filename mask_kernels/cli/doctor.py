@@ -27,8 +27,8 @@ def doctor(target: str | None, serial_number: str | None, report_path: Path) -> 
 
     Without --target, nothing is sent to a real board's chip. Having no board is then no failure.
     """
-    from ..board._doctor import FORMAT, examine, report
-    from ..images._targets import target_named
+    from ..board import FORMAT, examine, report
+    from ..images import target_named
 
     chip = None if target is None else target_named(target).name
     if not report_path.absolute().parent.is_dir():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from ..board._pool import Member
+    from ..board import Member
 
 _MOST_BOARDS = 64
 _hub_option = click.option(
@@ -53,9 +53,7 @@ def setup(course: Path, chips: tuple[str, ...], n_virtual: int | None, folder: P
     and no notebook that a student has changed. The boards stay, unless an option names others.
     """
     from .._runtime import progress
-    from ..classroom._course import HAND_OUTS, load
-    from ..classroom._hub import Hub, user_of
-    from ..classroom._hub_homes import HAND_OUT, deliver, files_in
+    from ..classroom import HAND_OUT, HAND_OUTS, Hub, deliver, files_in, load, user_of
     from ._workspace import copy_notebooks
 
     site, enrolments = Hub(folder), load(course)
@@ -102,8 +100,7 @@ def setup(course: Path, chips: tuple[str, ...], n_virtual: int | None, folder: P
 @_hub_option
 def start(folder: Path) -> None:
     """Run JupyterHub, until Ctrl-C."""
-    from ..classroom._hub import Hub
-    from ..classroom._hub_server import serve
+    from ..classroom import Hub, serve
 
     serve(Hub(folder))
 
@@ -113,8 +110,7 @@ def start(folder: Path) -> None:
 @_hub_option
 def collect(out: Path, folder: Path) -> None:
     """Copy every student's saved lab notebooks to the new folder OUT, for `course mark`."""
-    from ..classroom._hub import Hub, user_of
-    from ..classroom._hub_homes import work_of
+    from ..classroom import Hub, user_of, work_of
 
     accounts = Hub(folder).accounts()
     if out.exists():
@@ -135,12 +131,11 @@ def collect(out: Path, folder: Path) -> None:
 
 
 def _members(chips: tuple[str, ...], n_virtual: int | None) -> "list[Member] | None":
-    from ..board._connect import require_extra
-    from ..board._pool import Member
-    from ..images._targets import target_named
+    from ..board import Member, require_extra
+    from ..images import target_named
 
     require_extra("A hub")
-    from ..board._usb import NoBoard, attached_scopes
+    from ..board import NoBoard, attached_scopes
 
     if n_virtual is not None:
         if chips:

@@ -20,7 +20,7 @@ def slides(numbers: tuple[int, ...], out: Path) -> None:
 
     A week is one HTML file, which needs neither Python nor a network.
     """
-    from ..classroom._slides import weeks, write_slides
+    from ..classroom import weeks, write_slides
 
     known = {week.number: week for week in weeks()}
     if unknown := set(numbers) - known.keys():

@@ -1,12 +1,14 @@
-from . import aes as aes
-from . import arx as arx
-from . import bitsliced_aes as bitsliced_aes
-from . import boolean as boolean
-from . import compilers as compilers
-from . import inner_product as inner_product
-from . import packed as packed
-from . import polynomial as polynomial
-from . import random_probing as random_probing
-from . import shuffling as shuffling
-from . import switching as switching
-from . import tower as tower
+from . import (
+    aes as aes,
+    arx as arx,
+    bitsliced_aes as bitsliced_aes,
+    boolean as boolean,
+    compilers as compilers,
+    inner_product as inner_product,
+    packed as packed,
+    polynomial as polynomial,
+    random_probing as random_probing,
+    shuffling as shuffling,
+    switching as switching,
+    tower as tower,
+)

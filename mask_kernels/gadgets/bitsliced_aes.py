@@ -114,7 +114,7 @@ def mix_columns(w: Sequence[Any]) -> list[Any]:
 
 
 @cache
-def _layers() -> tuple[Circuit, ...]:
+def layer_circuits() -> tuple[Circuit, ...]:
     """SubBytes, ShiftRows and MixColumns. Each has eight inputs and outputs of one word."""
 
     def recorded(layer: Callable[[Sequence[Any]], list[Any]]) -> Circuit:
@@ -129,7 +129,7 @@ def _layers() -> tuple[Circuit, ...]:
 @cache
 def circuit() -> Circuit:
     """The whole cipher. Its 96 inputs are the words of the 11 round keys, then the plaintext's."""
-    substitute, shift, mix = _layers()
+    substitute, shift, mix = layer_circuits()
 
     def aes(*ports: Any) -> list[Any]:
         # The recorder passes `rand` last.
@@ -146,7 +146,7 @@ def circuit() -> Circuit:
 @cache
 def sbox_table() -> bytes:
     slices = to_slices(np.arange(256).reshape(16, 16))
-    outputs = _layers()[0].evaluate(*slices.T, wires=False).decoded
+    outputs = layer_circuits()[0].evaluate(*slices.T, wires=False).decoded
     return from_slices(np.transpose(outputs)).tobytes()
 
 

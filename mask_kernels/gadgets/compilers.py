@@ -6,11 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from .._checks import whole_number
-from ..circuits import Circuit
-from ..circuits._expand import Expander, PublicShareExpander
-from ..circuits._gates import Domain
-from ..circuits._lower import lowered
-from ..circuits._phases import Phases
+from ..circuits import Circuit, Expander, Phases, PublicShareExpander, lowered
+from ..circuits.gates import Domain
 from . import random_probing
 from .random_probing import Parts
 

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._resources import ROOT
-from ..ciphers import cipher
-from ..ciphers._catalogue import checked_name
-from ..ciphers._scheme import MaskedCipher
+from ..ciphers import MaskedCipher, checked_name, cipher
 from ._program import MAX_SHARES, USUAL_FIXED_BLOCK, Recipe, read_source
 from ._sources import gather
 

@@ -10,11 +10,9 @@ from typing import Any
 
 from .._checks import whole_number
 from .._resources import ROOT
-from ..circuits import Circuit
-from ..circuits._gates import dtype_of
-from ..circuits._nesting import innermost_first
-from ..circuits._ports import boolean, decode, encode, n_secrets
-from ..circuits._record import common_encoding
+from ..circuits import Circuit, common_encoding, innermost_first
+from ..circuits.gates import dtype_of
+from ..circuits.ports import boolean, decode, encode, n_secrets
 from ..encodings import Encoding
 from ..words import Words
 from ._program import MAX_SHARES, Recipe, read_source

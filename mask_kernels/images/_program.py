@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .._checks import one_of
-from ..ciphers._aes import AES
-from ..ciphers._bytes import sized_bytes
+from ..ciphers import AES, sized_bytes
 
 # Past this, one block takes minutes on a chip.
 MAX_SHARES = 256

@@ -1,9 +1,9 @@
-from . import arx as arx
-from . import inner_product as inner_product
-from . import masking_vs_mpc as masking_vs_mpc
-from . import random_probing as random_probing
-from . import wire_shuffling as wire_shuffling
+from . import (
+    arx as arx,
+    inner_product as inner_product,
+    masking_vs_mpc as masking_vs_mpc,
+    random_probing as random_probing,
+    wire_shuffling as wire_shuffling,
+)
 from ._comparison import comparison as comparison
-from ._scorecard import list_papers as list_papers
-from ._scorecard import reproduce as reproduce
-from ._scorecard import scorecard as scorecard
+from ._scorecard import list_papers as list_papers, reproduce as reproduce, scorecard as scorecard

@@ -3,12 +3,10 @@
 import click
 
 from ._comparison import _rows
-from .arx import _images as arx_images
-from .arx import _widths
+from .arx import _images as arx_images, _widths
 from .inner_product import cycles, leakage_tests
 from .masking_vs_mpc import _race
-from .random_probing import _images
-from .random_probing import leakage_tests as precomputed_tests
+from .random_probing import _images, leakage_tests as precomputed_tests
 from .wire_shuffling import _timing
 
 RUNS = {

@@ -11,7 +11,7 @@ from ..charts.detection import stacked_tests
 from ._claims import Figure
 
 if TYPE_CHECKING:
-    from ..campaigns._result import Campaign
+    from ..campaigns import Campaign
 
 
 class TTest(NamedTuple):

@@ -9,8 +9,8 @@ from operator import xor
 
 import numpy as np
 
-from ..circuits._expand import is_linear
-from ..circuits._gates import WIRINGS, Gate, compute, dtype_of
+from ..circuits import is_linear
+from ..circuits.gates import WIRINGS, Gate, compute, dtype_of
 from ._clock import Clock
 from ._system import System
 

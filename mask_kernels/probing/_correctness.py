@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..circuits._gates import GadgetError, Values, dtype_of
-from ..circuits._ports import Port, decode, n_secrets
-from ..circuits._wire import Wire
+from ..circuits.gates import GadgetError, Values, dtype_of
+from ..circuits.ports import Port, decode, n_secrets
+from ..circuits.wire import Wire
 from ..encodings import Multiplicative, Packed, Shamir
 from ._exhaustive import MAX_CASES, Cone
 from ._polynomials import is_always_zero

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..circuits._gates import RANDOMS, SOURCES, WIRINGS, Gate, Values, compute, dtype_of
+from ..circuits.gates import RANDOMS, SOURCES, WIRINGS, Gate, Values, compute, dtype_of
 from ._clock import Clock
 from ._system import System, size_of
 

@@ -10,7 +10,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from ..circuits._gates import WIRINGS, Gate, Values
+from ..circuits.gates import WIRINGS, Gate, Values
 from ..fields import GF
 from ._clock import Clock
 from ._system import System

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..circuits._ports import privacy_order
+from ..circuits.ports import privacy_order
 from ..encodings import Multiplicative
 from ._oracle import Fails, Leak, Oracle
 from ._probes import Site, sites, union

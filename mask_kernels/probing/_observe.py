@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..circuits import Circuit
-from ..circuits._gates import Values
+from ..circuits.gates import Values
 from ._clock import Clock
 from ._exhaustive import Cone, runs
 from ._probes import checked_model, sites, union

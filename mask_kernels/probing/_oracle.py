@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..circuits._gates import RANDOMS, Gate, Values, dtype_of
+from ..circuits.gates import RANDOMS, Gate, Values, dtype_of
 from ._bits import BitForms
 from ._clock import Clock
 from ._exhaustive import Cone, Difference

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..circuits._gates import SOURCES, WIRINGS, Gate, compute
+from ..circuits.gates import SOURCES, WIRINGS, Gate, compute
 from ..fields import GF
 from ._clock import Clock
 from ._system import System

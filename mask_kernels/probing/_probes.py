@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._checks import one_of
 from ..circuits import Circuit
-from ..circuits._gates import SOURCES
+from ..circuits.gates import SOURCES
 
 MODELS = {
     "value": "value probes",

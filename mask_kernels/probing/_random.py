@@ -8,10 +8,9 @@ from itertools import accumulate, combinations, product
 import numpy as np
 
 from .._checks import one_of, whole_number
-from ..circuits import Circuit
-from ..circuits._count import reads_of, wires_of
-from ..circuits._gates import Values
-from ..circuits._ports import privacy_order
+from ..circuits import Circuit, reads_of, wires_of
+from ..circuits.gates import Values
+from ..circuits.ports import privacy_order
 from ..encodings import Multiplicative
 from ._clock import Clock
 from ._exhaustive import Cone

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import whole_number
 from ..circuits import Circuit
-from ..circuits._ports import privacy_order
+from ..circuits.ports import privacy_order
 from ._clock import Clock
 from ._failures import probabilities
 from ._oracle import Oracle

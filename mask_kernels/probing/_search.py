@@ -6,7 +6,7 @@ from itertools import accumulate, combinations
 
 import numpy as np
 
-from ..circuits._gates import Values
+from ..circuits.gates import Values
 from ._clock import Clock
 from ._forms import Forms, bitsets
 from ._linear import Search

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any
 
 from ..circuits import Circuit
-from ..circuits._gates import Gate
-from ..circuits._ports import encode, n_secrets
-from ..circuits._wire import Builder, Wire
+from ..circuits.gates import Gate
+from ..circuits.ports import encode, n_secrets
+from ..circuits.wire import Builder, Wire
 from ..encodings import Multiplicative
 
 MAX_WIRES = 5_000

@@ -7,9 +7,9 @@ from operator import xor
 
 import numpy as np
 
-from ..circuits._gates import Values
-from ..circuits._ports import Port, is_boolean, privacy_order
-from ..circuits._wire import Wire
+from ..circuits.gates import Values
+from ..circuits.ports import Port, is_boolean, privacy_order
+from ..circuits.wire import Wire
 from ..encodings import Multiplicative
 from ._exhaustive import Assignment, Cone
 from ._oracle import Fails, Leak

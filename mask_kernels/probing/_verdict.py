@@ -6,7 +6,7 @@ from html import escape
 from typing import TYPE_CHECKING, Literal
 
 from ..circuits import Circuit
-from ..circuits._gates import Domain
+from ..circuits.gates import Domain
 from ._probes import MODELS, Site
 
 if TYPE_CHECKING:

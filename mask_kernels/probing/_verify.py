@@ -7,7 +7,7 @@ from typing import Any
 
 from .._checks import one_of, whole_number
 from ..circuits import Circuit
-from ..circuits._ports import privacy_order
+from ..circuits.ports import privacy_order
 from ._clock import Clock, OutOfTime
 from ._correctness import check_correctness
 from ._interference import check_probing, check_simulation

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..circuits._gates import RANDOMS, Domain, Gate, Values, compute, dtype_of
+from ..circuits.gates import RANDOMS, Domain, Gate, Values, compute, dtype_of
 
 
 class Bundle(NamedTuple):

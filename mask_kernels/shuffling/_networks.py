@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from ..circuits import Circuit
-from ..circuits._gates import Domain
-from ..circuits._wire import Wire
+from ..circuits.gates import Domain
+from ..circuits.wire import Wire
 from ..words import Words
 
 Wires = Sequence[Wire]

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..circuits import Circuit
-from ..circuits._evaluate import run, uniform_draws
-from ..circuits._gates import WIRINGS, Domain, Gate, Values, dtype_of
-from ..circuits._ports import Port, boolean
-from ..circuits._wire import Builder, Wire
+from ..circuits import Circuit, run, uniform_draws
+from ..circuits.gates import WIRINGS, Domain, Gate, Values, dtype_of
+from ..circuits.ports import Port, boolean
+from ..circuits.wire import Builder, Wire
 from ._lookup import Bundle
 from ._networks import circuit_gate, cyclic_shift, one, random_bits, sorting_gate
 from ._regions import short_names

@@ -8,7 +8,7 @@ import numpy as np
 from .._checks import one_of, whole_number
 from .._runtime import progress
 from ..circuits import Circuit
-from ..circuits._gates import SOURCES
+from ..circuits.gates import SOURCES
 from ..gadgets.boolean import pairwise_refresh, simple_refresh
 from ._score import Score, at_most, batches
 

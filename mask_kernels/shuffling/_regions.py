@@ -6,11 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from .._checks import whole_number
-from ..circuits import Circuit
-from ..circuits._expand import Expander
-from ..circuits._gates import SOURCES, WIRINGS, Domain, Gate
-from ..circuits._ports import Port, boolean, is_boolean
-from ..circuits._wire import Builder, Wire
+from ..circuits import Circuit, Expander
+from ..circuits.gates import SOURCES, WIRINGS, Domain, Gate
+from ..circuits.ports import Port, boolean, is_boolean
+from ..circuits.wire import Builder, Wire
 from ..gadgets.boolean import isw_multiply, pairwise_refresh
 
 MAX_PROBES = 128

@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 
 from .._checks import one_of, whole_number
 from .._runtime import progress
-from ..circuits import Circuit
-from ..circuits._evaluate import Evaluation
-from ..circuits._gates import MAX_GATES, Values, dtype_of
+from ..circuits import Circuit, Evaluation
+from ..circuits.gates import MAX_GATES, Values, dtype_of
 from ._lookup import Bundle, LookupMachine
 from ._pure import PureCircuit
 from ._regions import flat_circuit

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._checks import one_of, whole_number
 from ..circuits import Circuit
-from ..circuits._gates import Values, dtype_of
+from ..circuits.gates import Values, dtype_of
 from ._lookup import Bundle, LookupMachine
 from ._regions import flat_circuit, mask_regions
 from ._shuffle import require_power_of_two, require_room, share_inputs, shuffle
@@ -21,7 +21,7 @@ MAX_DEVICES = 1 << 24
 Seen = dict[str, Values]
 
 
-def iterated_shifts(cells: Values, n_shifts: int, machine: LookupMachine, seen: Seen) -> Values:
+def shift_cells(cells: Values, n_shifts: int, machine: LookupMachine, seen: Seen) -> Values:
     """Section 5.1: random cyclic shifts, one after the other."""
     for k in range(1, n_shifts + 1):
         seen[f"shift{k}"] = amount = machine.draw_position()
@@ -29,9 +29,9 @@ def iterated_shifts(cells: Values, n_shifts: int, machine: LookupMachine, seen: 
     return cells
 
 
-def randomizing_network(cells: Values, machine: LookupMachine, seen: Seen) -> Values:
+def permute_cells(cells: Values, machine: LookupMachine, seen: Seen) -> Values:
     """Section 5.2: one random shift, and then layer m may swap slots i and i + 2^m."""
-    cells = iterated_shifts(cells, 1, machine, seen)
+    cells = shift_cells(cells, 1, machine, seen)
     for layer in range(machine.width.bit_length() - 1):
         low, high = swapped_slots(machine.width, layer)
         coins = machine.counted(machine.generator.integers(2, size=(machine.size, len(low))))
@@ -156,8 +156,8 @@ class Stateful:
 
     def _hide(self, cells: Values, seen: Seen) -> Values:
         if self.memory == "network":
-            return randomizing_network(cells, self._machine, seen)
-        return iterated_shifts(cells, self._n_shifts, self._machine, seen)
+            return permute_cells(cells, self._machine, seen)
+        return shift_cells(cells, self._n_shifts, self._machine, seen)
 
     def __repr__(self) -> str:
         return (

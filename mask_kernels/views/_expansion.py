@@ -14,8 +14,7 @@ from ..charts.parts.explorer import Choice, Explorer, Slider
 from ..charts.parts.marks import caption, captioned, either, line_styles, powers_of_ten
 from ..charts.parts.style import BLUE, GREEN, GREY, INK, RED, WIDTH
 from ..circuits import Circuit
-from ..probing._expansion import expanded_bounds, expansion_costs, worst_bound
-from ..probing._failures import Failures
+from ..probing import Failures, expanded_bounds, expansion_costs, worst_bound
 
 _LEAST_LOG2, _N_STEPS, _MOST_BITS = -24, 6, 128
 

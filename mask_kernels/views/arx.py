@@ -10,7 +10,7 @@ from ..charts.arx import weights_chart
 from ..charts.parts.explorer import Choice, Explorer, Slider
 from ..charts.parts.marks import caption, captioned, coloured, titled
 from ..charts.parts.style import BLUE, GREEN, INK, ORANGE, SKY, WIDTH
-from ..papers.arx._small_cases import (
+from ..papers.arx import (
     AND_GATES,
     PROBED_BITS,
     carry_steps,

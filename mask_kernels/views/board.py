@@ -7,9 +7,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from ..assessment._ttest_result import TTestResult
-from ..board import listing
-from ..board._listing import check_is_whole
+from ..assessment import TTestResult
+from ..board import check_is_whole, listing
 from ..charts.parts.explorer import Choice, Explorer
 from ..charts.parts.marks import either, levels, sample_axis, titled
 from ..charts.parts.peaks import drawable, peak_frame

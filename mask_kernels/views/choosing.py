@@ -7,7 +7,7 @@ import pandas as pd
 from ..charts.parts.explorer import Choice, Explorer
 from ..charts.parts.marks import either, log_axis, powers_of_ten, titled
 from ..charts.parts.style import BLUE, DASHES, GREY, INK, ORANGE, PALETTE, WIDTH
-from ..papers._comparison._budget import DEMANDS, VERDICTS, judge_of
+from ..papers.budget import DEMANDS, VERDICTS, judge_of
 
 _COUNTED = {"masks made beforehand": "cycles", "everything": "total_cycles"}
 _CYCLES = alt.Scale(type="log", domain=[100, 1e8], nice=False)

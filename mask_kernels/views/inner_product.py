@@ -12,6 +12,7 @@ from ..charts.parts.marks import caption, captioned, titled
 from ..charts.parts.style import BLUE, INK, SKY, WIDTH
 from ..encodings import InnerProduct
 from ..information import (
+    bits_by_constant,
     hamming_weight,
     mutual_information,
     random_leakage,
@@ -19,7 +20,6 @@ from ..information import (
     security_order,
     weighted_bits,
 )
-from ..information._mutual_information import bits_by_constant
 
 _LEAKAGES = {
     "Hamming weight": hamming_weight(),

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..charts.parts.explorer import Explorer, Slider
 from ..charts.parts.marks import either, titled
 from ..charts.parts.style import DASHES, PALETTE, WIDTH
-from ..information._summed import noisy_density, noisy_moments, summed_weights, traces_to_tell_apart
+from ..information import noisy_density, noisy_moments, summed_weights, traces_to_tell_apart
 
 _SECRETS = {"secret 0x00": 0x00, "secret 0x1F": 0x1F}
 _MOMENTS = range(1, 6)

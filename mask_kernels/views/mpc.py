@@ -11,7 +11,7 @@ from ..charts.costs import EMULATED, ORDER_AXIS, dotted_lines
 from ..charts.parts.explorer import Choice, Explorer, Slider
 from ..charts.parts.marks import caption, captioned, coloured, titled
 from ..charts.parts.style import BLUE, GREY, INK, ORANGE, PURPLE, RED, WIDTH
-from ..papers.masking_vs_mpc._shamir import fitting_by_secret
+from ..papers.masking_vs_mpc import fitting_by_secret
 
 _POINTS = np.arange(1, 5)
 # By order, points that keep the dealer's curve in the picture whatever the secret.

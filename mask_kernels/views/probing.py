@@ -12,9 +12,8 @@ from ..charts.parts.explorer import Choice, Explorer
 from ..charts.parts.marks import having
 from ..charts.probing import observed_cells, probability_map, ringed, verdict
 from ..circuits import Circuit
-from ..circuits._drawing import drawn_gates
-from ..probing import observe
-from ..probing._system import flat_circuit
+from ..circuits.drawing import drawn_gates
+from ..probing import flat_circuit, observe
 
 _NOWHERE = "(nowhere)"
 

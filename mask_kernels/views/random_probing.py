@@ -13,15 +13,10 @@ from ..charts.parts.explorer import Explorer, Slider
 from ..charts.parts.marks import caption, captioned, coloured, line_styles, log_axis, titled
 from ..charts.parts.style import BLUE, DASHES, GREEN, GREY, INK, ORANGE, RED, WIDTH
 from ..charts.probing import ringed, verdict
-from ..circuits import Circuit
-from ..circuits._drawing import drawn_gates
-from ..circuits._phases import Phases
-from ..probing import sample_failures
-from ..probing._clock import Clock
-from ..probing._failures import Failures
-from ..probing._sample import Leaks
-from ._expansion import cost_explorer as cost_explorer
-from ._expansion import iteration_explorer as iteration_explorer
+from ..circuits import Circuit, Phases
+from ..circuits.drawing import drawn_gates
+from ..probing import Clock, Failures, Leaks, sample_failures
+from ._expansion import cost_explorer as cost_explorer, iteration_explorer as iteration_explorer
 
 _MOST_PERCENT, _N_RUNS, _N_SAMPLES = 25, 20, 4000
 

@@ -11,8 +11,7 @@ from ..charts.parts.explorer import Choice, Explorer, Slider
 from ..charts.parts.marks import captioned, coloured, titled
 from ..charts.parts.style import BLUE, RED, WIDTH
 from ..encodings import Boolean
-from ..information import mutual_information, security_order
-from ..information._counter import guessed_start
+from ..information import guessed_start, mutual_information, security_order
 
 _VARIANCES = np.logspace(-2, 4, 25)
 _SMALLEST, _BOTH_ENDS = "the smallest", "half from each end"

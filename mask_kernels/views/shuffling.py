@@ -12,8 +12,7 @@ from ..charts.parts.explorer import Choice, Explorer, Slider
 from ..charts.parts.marks import caption, captioned, coloured, log_axis, titled
 from ..charts.parts.style import BLUE, INK, RED, WIDTH
 from ..charts.shuffling import DUMMY_GREY, costs_chart, costs_frame, scores_chart, slots_chart
-from ..shuffling import AdaptiveGame, ProbingGame, parameters
-from ..shuffling._stateful import StatefulRun
+from ..shuffling import AdaptiveGame, ProbingGame, StatefulRun, parameters
 
 _GAMES_SHOWN = 20
 

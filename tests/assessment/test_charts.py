@@ -3,8 +3,7 @@ import json
 import numpy as np
 import pytest
 import vl_convert
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mask_kernels as mk
 from mask_kernels.assessment import aes_intermediate, bivariate_ttest, fit_templates

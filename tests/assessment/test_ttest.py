@@ -3,8 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import scalib.metrics
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
 import mask_kernels as mk

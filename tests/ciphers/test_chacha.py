@@ -5,8 +5,7 @@ import hashlib
 import numpy as np
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mask_kernels as mk
 from mask_kernels.ciphers import _chacha, _chacha_kernel

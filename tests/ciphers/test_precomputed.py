@@ -6,8 +6,7 @@ from operator import invert
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import mask_kernels as mk
 from mask_kernels.ciphers._precomputed_layers import Layers
@@ -80,7 +79,7 @@ def test_kernel_and_gadgets_store_the_same_words_after_more_expansions(expansion
     (expected,) = early.evaluate(shares=shares, tape=gadget_masks, wires=False).outputs[-1]
 
     aes = precomputed(expansions, tape=tape)
-    aes._layers = Layers((recorded, *bitsliced_aes._layers()[1:]))
+    aes._layers = Layers((recorded, *bitsliced_aes.layer_circuits()[1:]))
     stored = aes.precompute(KEY)._words[0, 88 + 16 * n :]
     np.testing.assert_array_equal(stored[: 8 * n], expected)
 
@@ -151,7 +150,21 @@ def test_a_bad_request_names_its_cause(call, message):
         call()
 
 
-def test_ctrl_c_stops_a_long_precomputation(seconds_to_stop):
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_ctrl_c_stops_a_long_precomputation(seconds_to_stop, n_threads):
     aes = precomputed(3, seed=0)
     assert aes.random_bytes_per_block > 50e6
-    assert seconds_to_stop(lambda: aes.precompute(KEY, 1000, n_threads=1), after=0.1) < 1
+    assert seconds_to_stop(lambda: aes.precompute(KEY, 1000, n_threads=n_threads), after=0.1) < 1
+
+
+@pytest.mark.parametrize("source", ["seed", "tape"])
+def test_a_precomputation_stops_in_the_middle_of_a_block(source):
+    n_bytes = precomputed(2).random_bytes_per_block
+    aes = precomputed(2, **{source: 0 if source == "seed" else bytes(n_bytes)})
+    masks = aes._masks.set_aside(1, n_bytes)
+
+    def press_ctrl_c():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        aes._precomputed(np.zeros(16, np.uint8), masks, slice(0, 1), press_ctrl_c)

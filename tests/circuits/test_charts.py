@@ -4,7 +4,7 @@ import vl_convert
 import mask_kernels as mk
 from mask_kernels.charts.circuits import gate_canvas
 from mask_kernels.charts.parts.display import specification
-from mask_kernels.circuits._drawing import blocks_of, drawn_gates
+from mask_kernels.circuits.drawing import blocks_of, drawn_gates
 from mask_kernels.gadgets.boolean import isw_multiply, rivain_prouff_inverse
 from mask_kernels.probing import observe
 from mask_kernels.views.probing import probe_explorer

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 from mask_kernels.classroom import Lab
 from mask_kernels.classroom._answers import handed_in, is_right

@@ -20,10 +20,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from mask_kernels._resources import ROOT
 
-MASKBOOK = (
-    "from mask_kernels.cli import main; from mask_kernels.cli.hub import hub; "
-    "main.add_command(hub); main()"
-)
+MASKBOOK = "from mask_kernels.cli import main; main()"
 # The arguments are the folders that students must reach, which may lie in a private one.
 MACHINE = """
 set -e

@@ -5,12 +5,10 @@ from operator import xor
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mask_kernels as mk
-from mask_kernels.gadgets import bitsliced_aes
-from mask_kernels.gadgets import random_probing as gadgets
+from mask_kernels.gadgets import bitsliced_aes, random_probing as gadgets
 
 FIELD = mk.GF(256)
 elements = st.integers(0, 255).map(FIELD)

@@ -2,8 +2,7 @@ from collections import Counter
 from itertools import product
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mask_kernels as mk
 from mask_kernels.gadgets import aes, boolean, inner_product

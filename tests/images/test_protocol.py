@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from mask_kernels.images._protocol import BadFrame, Firmware, NoAnswer, Refusal, frame_of
 

@@ -8,8 +8,7 @@ from operator import mul, xor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import mask_kernels as mk
 from mask_kernels.circuits import register

@@ -2,8 +2,7 @@ from fractions import Fraction
 from math import comb
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import mask_kernels as mk
 from mask_kernels.gadgets.boolean import isw_multiply

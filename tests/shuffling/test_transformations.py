@@ -3,14 +3,12 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.stats import chisquare
 
 import mask_kernels as mk
 from mask_kernels.circuits import register
-from mask_kernels.gadgets import boolean, inner_product
-from mask_kernels.gadgets import shuffling as gadgets
+from mask_kernels.gadgets import boolean, inner_product, shuffling as gadgets
 from mask_kernels.shuffling import _networks, _regions, mask_regions, shuffle
 from mask_kernels.shuffling._pure import built
 

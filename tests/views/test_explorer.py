@@ -9,8 +9,7 @@ import vl_convert
 import mask_kernels as mk
 from mask_kernels.charts.leaks import leak_explorer
 from mask_kernels.charts.parts.display import mime_bundle, specification
-from mask_kernels.gadgets import compilers
-from mask_kernels.gadgets import random_probing as gadgets
+from mask_kernels.gadgets import compilers, random_probing as gadgets
 from mask_kernels.views import Choice, Explorer, Slider, inner_product, moments
 from mask_kernels.views.information import curves
 

@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._runtime import vector_path
-from ...ciphers._precomputed_lanes import LANES as KERNEL_LANES
-from ...ciphers._precomputed_lanes import precompute
-from ...ciphers._precomputed_layers import aes_layers
+from ...ciphers import LANES as KERNEL_LANES, aes_layers, precompute
 from ...gadgets.bitsliced_aes import N_ROUNDS, round_keys
 from ...images import Image
 from ._machine import LANES

@@ -9,9 +9,7 @@ import numpy as np
 from elftools.elf.elffile import ELFFile
 from numpy.typing import NDArray
 
-from ...images import Image
-from ...images._linking import GENERATOR_BLOCK_BYTES
-from ...images._targets import RAM_START
+from ...images import GENERATOR_BLOCK_BYTES, RAM_START, Image
 from .._components import COMPONENTS, Component
 from .._emulator import Emulator
 from ._precomputation import host_can_precompute

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._runtime import vector_path
-from ...images._targets import RAM_START, TARGETS
+from ...images import RAM_START, TARGETS
 from .._decode import ChipFault, code_of
 from ._leaks import definition
 from ._machine import LANES, Machine

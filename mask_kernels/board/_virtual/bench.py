@@ -6,11 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._emulation._chip import Chip
-from ..._emulation._interrupts import checkpoint
-from ..._emulation._model import NOISE_STD, SIGNAL_PER_BIT, LeakageModel
-from ..._emulation._peripherals import LineFormat, Wiring
-from ...images._targets import Target
+from ..._emulation import (
+    NOISE_STD,
+    SIGNAL_PER_BIT,
+    Chip,
+    LeakageModel,
+    LineFormat,
+    Wiring,
+    checkpoint,
+)
+from ...images import Target
 from .._models import DEFAULT_GAIN_DB
 from .bootloaders import Flash, Reading, SamBa, stm32_bootloader
 

@@ -10,7 +10,7 @@ from functools import reduce
 from operator import xor
 from typing import TypeVar
 
-from ...images._targets import RAM_START, Target
+from ...images import RAM_START, Target
 
 Result = TypeVar("Result")
 Reading = Generator[None, int, Result]

@@ -6,7 +6,7 @@ from typing import Any
 
 import usb1
 
-from ..._emulation._peripherals import LineFormat
+from ..._emulation import LineFormat
 from .._models import VENDOR_ID, ScopeModel
 from .bench import Bench
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._emulation._interrupts import checkpoint
-from ..._emulation._model import LeakageModel
-from ...images._targets import Target
+from ..._emulation import LeakageModel, checkpoint
+from ...images import Target
 from .._library import Surroundings
 from .._models import ScopeModel
 from .bench import Bench, Clock

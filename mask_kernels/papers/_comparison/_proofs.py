@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from ...ciphers import cipher
-from ...ciphers._catalogue import scheme_named
-from ...ciphers._gadgets import Gadget
+from ...ciphers import Gadget, cipher, scheme_named
 from ...probing import verify
 
 _QUESTIONS = {

@@ -3,8 +3,7 @@
 from typing import Any
 
 from ...campaigns import campaign
-from ...ciphers import cipher, list_ciphers
-from ...ciphers._catalogue import scheme_named
+from ...ciphers import cipher, list_ciphers, scheme_named
 from ...images import Image, build
 from .._fingerprints import arm_tools, gates_of, machine_code
 from .._runs import StoredRun
@@ -33,7 +32,7 @@ def row(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
 
 def costs(image: Image) -> dict[str, int]:
     """`cycles` are those under the trigger. The total adds the making of masks, and the reply."""
-    from ..._emulation._emulator import profile
+    from ..._emulation import profile
 
     run = profile(image, "all")
     return {

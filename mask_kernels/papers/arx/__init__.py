@@ -5,6 +5,13 @@ from ._census import census
 from ._firmware import block_cycles, leakage_tests, table_3
 from ._operations import table_1, table_2
 from ._security import every_mask, mask_entropy, word_probe
+from ._small_cases import (
+    AND_GATES as AND_GATES,
+    PROBED_BITS as PROBED_BITS,
+    carry_steps as carry_steps,
+    output_sharings as output_sharings,
+    product_weights as product_weights,
+)
 
 _SECTIONS = [_operations.SECTION, _proofs.SECTION, _security.SECTION, _firmware.SECTION]
 

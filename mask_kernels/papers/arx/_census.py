@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..._checks import whole_number
-from ...circuits._gates import Values
+from ...circuits.gates import Values
 from ._wires import Gadget, every_value, mask_widths, recorded, wire_values
 
 _MOST_CASE_BITS = 22

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...circuits import Circuit
-from ...circuits._gates import Values
+from ...circuits.gates import Values
 from ._wires import mask_widths, wire_values
 
 _CASES_AT_A_TIME = 1 << 17

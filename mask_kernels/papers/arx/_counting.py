@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...circuits import Circuit
-from ...circuits._gates import SOURCES, WIRINGS
+from ...circuits.gates import SOURCES, WIRINGS
 
 _FREE = (*SOURCES, *WIRINGS, "constant")
 _SHIFTS = ("left", "right")

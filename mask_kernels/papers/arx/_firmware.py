@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...charts.costs import adder_cycles
-from ...ciphers._chacha import ADDITIONS_PER_BLOCK
+from ...ciphers import ADDITIONS_PER_BLOCK
 from .._claims import Figure, Row, Section, published_claims
 from .._ttests import stacked
 from ._images import COSTS, N_TRACES, TESTS

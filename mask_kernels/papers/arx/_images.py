@@ -33,9 +33,8 @@ def costs(name: str) -> dict[str, Any]:
     """Of one block on the Cortex-M4, from its shared state to the shares of its key stream."""
     image = build(name, "stm32f3")
     symbols = {symbol.name: symbol for symbol in symbols_of(image)}
-    from ..._emulation._emulator import Emulator, profile
-    from ..._emulation._instruction import SP
-    from ...images._targets import RAM_START
+    from ..._emulation import SP, Emulator, profile
+    from ...images import RAM_START
 
     starts = {name: symbol["st_value"] & ~1 for name, symbol in symbols.items()}
 

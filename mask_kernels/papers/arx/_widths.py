@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...circuits._gates import Values
+from ...circuits.gates import Values
 from ...gadgets import arx
 from .._fingerprints import gates_of
 from .._runs import StoredRun

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...circuits import Circuit
-from ...circuits._evaluate import run
-from ...circuits._gates import Values, dtype_of
+from ...circuits import Circuit, run
+from ...circuits.gates import Values, dtype_of
 from ...gadgets import arx
 from ...words import Words
 

@@ -7,8 +7,7 @@ from typing import Any
 from ...circuits import Circuit
 from ...encodings import InnerProduct
 from ...gadgets import inner_product
-from ...probing import verify
-from ...probing._verdict import Verdict, listed
+from ...probing import Verdict, listed, verify
 from .._claims import Claim, Row
 
 # The paper's own choices of L2, then a few more. Its first n entries serve for n shares.

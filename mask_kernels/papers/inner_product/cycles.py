@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ... import avr
-from ...avr._sboxes import tables, with_assembly, with_plain_c
+from ...avr import tables, with_assembly, with_plain_c
 from ...charts.costs import sbox_cycles
 from ...ciphers import cipher
-from ...images._ciphers import cipher_recipe
-from ...images._program import Recipe
+from ...images import Recipe, cipher_recipe
 from .._claims import Figure, Row, Section, published_claims
 from .._fingerprints import aes_on_avr
 from .._runs import StoredRun

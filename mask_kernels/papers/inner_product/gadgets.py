@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...charts.circuits import block_chart
 from ...circuits import Circuit
-from ...circuits._drawing import Block, blocks_of
+from ...circuits.drawing import Block, blocks_of
 from ...encodings import InnerProduct
 from ...fields import AES_FIELD
 from ...gadgets import boolean, inner_product

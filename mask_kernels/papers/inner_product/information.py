@@ -11,15 +11,17 @@ from ...charts.information import curve_frame, curves
 from ...encodings import InnerProduct
 from ...fields import AES_FIELD
 from ...information import (
+    Channel,
+    MutualInformation,
+    channels_of,
     hamming_weight,
+    information_of_channels,
     mutual_information,
+    order_of_channels,
     random_leakage,
     rank_inner_products,
     security_order,
 )
-from ...information._channels import Channel, channels_of
-from ...information._mutual_information import MutualInformation, information_of_channels
-from ...information._security_order import order_of_channels
 from .._claims import Figure, Row, Section, published_claims
 
 _CLAIMS = published_claims("inner-product", "information")

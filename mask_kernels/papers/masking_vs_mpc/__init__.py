@@ -3,6 +3,7 @@
 from . import cycles, gadgets, packing, randomness
 from ._opening import opening_leak
 from ._race import cycle_counts
+from ._shamir import fitting_by_secret as fitting_by_secret
 from .cycles import figure_1, figure_2, figure_8
 from .gadgets import probing_table
 from .packing import figure_3, figure_4, figure_5, figure_6

@@ -7,9 +7,12 @@ import numpy as np
 from ..._checks import whole_number
 from ...charts.information import curve_frame, curves
 from ...encodings import Boolean
-from ...information import mutual_information
-from ...information._counter import counter_information, counter_leakages
-from ...information._mutual_information import MutualInformation
+from ...information import (
+    MutualInformation,
+    counter_information,
+    counter_leakages,
+    mutual_information,
+)
 from .._claims import Figure, Row, Section, published_claims
 
 _CLAIMS = published_claims("masking-vs-mpc", "randomness")

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from ...ciphers import cipher
-from ...ciphers._masks import generator_key
+from ...ciphers import cipher, generator_key
 from ...images import Image, build
 from .._fingerprints import arm_tools, machine_code
 from .._firmware import CIPHERTEXT, KEY, PLAINTEXT, symbols_of
@@ -31,7 +30,7 @@ def sizes(image: Image) -> dict[str, int]:
 def measure(expansions: int) -> dict[str, Any]:
     """Run both phases of one block on the paper's chip, each under its own trigger."""
     image = build("aes-precomputed", "stm32f4", expansions=expansions)
-    from ..._emulation._emulator import Emulator
+    from ..._emulation import Emulator
 
     host, emulator = cipher("aes-precomputed", expansions=expansions, seed=0), Emulator(image)
     firmware = emulator.firmware

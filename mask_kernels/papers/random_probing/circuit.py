@@ -17,7 +17,7 @@ _TABLES = {"x": 4, "y": 5, "t": 6, "z": 7}
 
 def _uses(letter: str) -> dict[str, int]:
     """How many gates read each of the S-box's variables with this letter."""
-    sbox = bitsliced_aes._layers()[0]
+    sbox = bitsliced_aes.layer_circuits()[0]
     names = [f"x{7 - wire}" for wire in range(8)]
     names += [name.removeprefix("sub_bytes.") for name in sbox.wire_names[8:]]
     reads = Counter(names[operand] for gate in sbox.gates for operand in gate.operands)
@@ -73,7 +73,7 @@ def _uses_row(letter: str) -> Row:
 
 
 def _rows() -> list[Row]:
-    sbox, shift, mix = map(gadgets_in, bitsliced_aes._layers())
+    sbox, shift, mix = map(gadgets_in, bitsliced_aes.layer_circuits())
     whole = gadgets_in(bitsliced_aes.circuit())
     matrix = affine_table(AES_FIELD(1))
     defined = bytes(matrix[int(AES_FIELD(x) ** 254)] ^ AFFINE_CONSTANT for x in range(256))

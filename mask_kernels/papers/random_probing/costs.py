@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...circuits import Circuit
-from ...circuits._phases import Phases
+from ...circuits import Circuit, Phases
 from ...gadgets import compilers, random_probing
 from ...gadgets.bitsliced_aes import WORDS
 from .._claims import Figure, Row, Section, published, published_claims

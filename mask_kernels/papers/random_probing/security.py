@@ -10,8 +10,7 @@ import pandas as pd
 
 from ...circuits import Circuit
 from ...gadgets import random_probing as gadgets
-from ...probing import random_probing
-from ...probing._failures import Failures, Tolerance
+from ...probing import Failures, Tolerance, random_probing
 from .._claims import Figure, Row, Section, published_claims
 
 _CLAIMS = published_claims("random-probing", "security")

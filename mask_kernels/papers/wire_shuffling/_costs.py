@@ -11,19 +11,25 @@ import pandas as pd
 
 from ...charts.shuffling import growth_chart, operations_chart
 from ...circuits import Circuit
-from ...circuits._wire import Wire
+from ...circuits.wire import Wire
 from ...fields import GF
 from ...gadgets.boolean import isw_multiply
-from ...shuffling import _networks, _stateful, mask_regions, parameters, shuffle
-from ...shuffling._lookup import LookupMachine
-from ...shuffling._parameters import (
+from ...shuffling import (
     METHODS,
+    LookupMachine,
+    built,
     failure_chance,
+    mask_regions,
     masked_operations,
     orders_for,
+    parameters,
+    permute_cells,
+    random_shift,
+    randomizing_network,
+    shift_cells,
+    shuffle,
     shuffled_operations,
 )
-from ...shuffling._pure import built
 from .._claims import Figure, Row, Section, published_claims
 from ._timing import ORDER
 
@@ -70,22 +76,22 @@ _CONSTRUCTIONS: dict[str, tuple[str, Callable[[int], int], int]] = {
     "gate_time": ("gate: by look-up", _one_gate("lookup"), 256),
     "isw_cell": (
         "cell: ISW, a masked shift",
-        lambda width: _size(mask_regions(_on_cells(_networks.random_shift, width), width)),
+        lambda width: _size(mask_regions(_on_cells(random_shift, width), width)),
         16,
     ),
     "shifts_time": (
         "cell: shifts, by look-up",
-        _hiding_time(lambda cells, m: _stateful.iterated_shifts(cells, m.width + 1, m, {})),
+        _hiding_time(lambda cells, m: shift_cells(cells, m.width + 1, m, {})),
         256,
     ),
     "network_size": (
         "cell: network, pure circuit",
-        lambda width: _size(_on_cells(_networks.randomizing_network, width)),
+        lambda width: _size(_on_cells(randomizing_network, width)),
         256,
     ),
     "network_time": (
         "cell: network, by look-up",
-        _hiding_time(lambda cells, m: _stateful.randomizing_network(cells, m, {})),
+        _hiding_time(lambda cells, m: permute_cells(cells, m, {})),
         256,
     ),
 }

@@ -13,9 +13,15 @@ from ...circuits import Circuit
 from ...gadgets.aes import add
 from ...gadgets.boolean import isw_multiply, pairwise_refresh
 from ...probing import verify
-from ...shuffling import AdaptiveGame, ProbingGame, RefreshGame, mask_regions, shuffle
-from ...shuffling._score import Score
-from ...shuffling._shuffle import WIDTHS
+from ...shuffling import (
+    WIDTHS,
+    AdaptiveGame,
+    ProbingGame,
+    RefreshGame,
+    Score,
+    mask_regions,
+    shuffle,
+)
 from .._claims import Figure, Row, Section, published_claims
 
 _CLAIMS = published_claims("wire-shuffling", "games")

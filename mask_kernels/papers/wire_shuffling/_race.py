@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...charts.shuffling import race_chart
-from ...ciphers._vectors import PATH_NAMES
+from ...ciphers import PATH_NAMES
 from .._claims import Figure, Row, Section, published_claims
 from . import _timing
 

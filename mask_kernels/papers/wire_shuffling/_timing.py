@@ -13,9 +13,7 @@ import pandas as pd
 
 from ..._checks import whole_number
 from ..._runtime import on_path, progress
-from ...ciphers import cipher
-from ...ciphers._aes import MaskedAES
-from ...ciphers._vectors import PATH_NAMES, cipher_path
+from ...ciphers import PATH_NAMES, MaskedAES, cipher, cipher_path
 from ...encodings.base import MAX_SHARES
 from .._fingerprints import AES_SOURCES, c_code
 from .._firmware import CIPHERTEXT, KEY, PLAINTEXT

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from .._checks import whole_number
 from ..fields import Element
 from ..words import Word, Words
-from ._gates import MAX_GATES, Domain, GadgetError, Gate, Line
+from .gates import MAX_GATES, Domain, GadgetError, Gate, Line
 
 if TYPE_CHECKING:
     from ._circuit import Circuit

@@ -14,8 +14,8 @@ from scipy.special import ndtr, stdtrit
 from .._results import counted
 from ..traces import Traces
 from ._confirmation import ROUNDING, confirmation_of_sums
-from ._moments import PowerSums, Reals
 from ._streaming import checkpoints
+from .moments import PowerSums, Reals
 
 THRESHOLD = 4.5
 # The chance that one sample without leakage passes the threshold: 6.8 in a million.

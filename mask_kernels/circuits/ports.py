@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ..encodings import Boolean, Encoding, InnerProduct, Packed, Shamir
-from ..encodings._boolean_words import BooleanWords
+from ..encodings import Boolean, BooleanWords, Encoding, InnerProduct, Packed, Shamir
 from ..words import Words
-from ._gates import Domain
+from .gates import Domain
 
 
 class Port(NamedTuple):

@@ -1,0 +1,2 @@
+from ._campaign import campaign as campaign, open_campaign as open_campaign
+from ._result import Campaign as Campaign
