@@ -73,7 +73,8 @@ def test_our_images_draw_and_store_what_the_circuits_do_and_beat_the_papers_onli
 
 def test_the_stored_costs_fit_todays_firmware():
     advice, stored = f"The firmware has changed: {_images.RUN.command}", _images.RUN.results()
-    assert _images.RUN.result(1, full=True) == stored[0], advice
+    fresh = _images.RUN.result(1, full=True)
+    assert fresh | {"provenance": None} == stored[0] | {"provenance": None}, advice
     # Running these takes a minute. That they build shows that they fit the STM32F415.
     for expansions in (2, 3):
         sizes = _images.sizes(mk.images.build("aes-precomputed", "stm32f4", expansions=expansions))

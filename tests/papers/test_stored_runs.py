@@ -12,8 +12,7 @@ from click.testing import CliRunner
 
 import mask_kernels as mk
 from mask_kernels.gadgets import arx
-from mask_kernels.papers import __main__ as command
-from mask_kernels.papers import _fingerprints
+from mask_kernels.papers import __main__ as command, _fingerprints
 from mask_kernels.papers._runs import StoredRun
 from mask_kernels.papers.arx import _images, _widths
 
@@ -91,7 +90,7 @@ def test_other_c_is_noticed_in_a_header_and_a_comment_is_not(monkeypatch, tmp_pa
     header = tmp_path / "firmware" / "schemes" / "tower_gadgets.h"
     header.write_text("/* A comment. */\n" + header.read_text("utf-8"), "utf-8")
     RUNS["masking-vs-mpc/race"].check()
-    header.write_text(header.read_text("utf-8").replace("^=", "|=", 1), "utf-8")
+    header.write_text(header.read_text("utf-8") + "#define ANOTHER 1\n", "utf-8")
     assert complaint("masking-vs-mpc/race") == ["the code of tower_gadgets.h"]
 
 
