@@ -32,6 +32,15 @@ WITHOUT_EXTENSIONS = """
 #pragma clang diagnostic error "-Wvla"
 #pragma GCC poison __attribute__ __asm__ __builtin_popcount __builtin_ctz __builtin_expect
 """
+# Nothing here calls the kernels' static functions, and they must be compiled all the same. On x86,
+# -femit-all-decls would also compile the thousands in immintrin.h, for four seconds a unit.
+ALL_OF_OURS = "-Dstatic=static __attribute__((used))"
+IMMINTRIN_AS_IT_IS = """
+#pragma push_macro("static")
+#undef static
+#include_next <immintrin.h>
+#pragma pop_macro("static")
+"""
 # A warning about a shift or a conversion is how a 32-bit `long` shows itself.
 WARNINGS = ["-std=c11", "-Wall", "-Werror", "-Wno-unused", "-Qunused-arguments"]
 QUICKLY = ["-O0", "-g0", "-fno-sanitize=all"]
@@ -41,15 +50,17 @@ QUICKLY = ["-O0", "-g0", "-fno-sanitize=all"]
 def errors_on(repository, tmp_path, unavailable):
     if find_spec("ziglang") is None:
         unavailable("This test needs the extra `board`, for its cross compiler.")
+    (tmp_path / "immintrin.h").write_text(IMMINTRIN_AS_IT_IS)
 
     def compile_for(system, files):
         unit = tmp_path / "unit.c"
         prelude = WITHOUT_EXTENSIONS if system == "plain C" else ""
         unit.write_text(prelude + "".join(f'#include "{file}"\n' for file in files))
-        folders = ["mask_kernels", "firmware/schemes"]
+        folders = ["mask_kernels", "firmware/schemes", tmp_path]
         command = [sys.executable, "-m", "ziglang", "cc", "-target", TARGETS[system], *WARNINGS]
         command += [f"-I{folder}" for folder in folders]
-        command += [*QUICKLY, "-femit-all-decls", "-c", unit, "-o", tmp_path / "unit.o"]
+        command += ["-femit-all-decls" if prelude else ALL_OF_OURS]
+        command += [*QUICKLY, "-c", unit, "-o", tmp_path / "unit.o"]
         outcome = subprocess.run(command, capture_output=True, text=True, cwd=repository)
         return outcome.stderr if outcome.returncode else None
 
@@ -76,6 +87,7 @@ def test_every_kernels_c_compiles(errors_on, repository, system):
     ("system", "fault", "message"),
     [
         ("Windows", "long wide(void) { return 1L << 40; }", "shift count"),
+        ("macOS on Intel", 'static inline void idle(void) { __asm__("wfi"); }', "mnemonic"),
         ("Arm Linux", "#include <immintrin.h>", "x86"),
         ("plain C", "int first(int n) { int row[n]; return row[0] = 0; }", "variable length"),
     ],
