@@ -5,12 +5,21 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 
-@pytest.fixture
-def page(unavailable):
-    """A Chromium tab with no network. A request that leaves this machine fails the test."""
+# Not for the session, since Playwright keeps an event loop running in the main thread.
+@pytest.fixture(scope="module")
+def browser(unavailable):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         unavailable("This test needs chromium on the PATH.")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=chromium)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A Chromium tab with no network. A request that leaves this machine fails the test."""
     outside = []
 
     def is_outside(url):
@@ -20,11 +29,8 @@ def page(unavailable):
         outside.append(route.request.url)
         route.abort()
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        tab = browser.new_page(viewport={"width": 1300, "height": 1800})
+    with browser.new_page(viewport={"width": 1300, "height": 1800}) as tab:
         tab.set_default_timeout(120_000)
         tab.route(is_outside, refuse)
         yield tab
-        browser.close()
     assert outside == []
