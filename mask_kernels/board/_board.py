@@ -136,8 +136,9 @@ class Board:
         """Run the flashed firmware `n_traces` times, and return the traces of `window`.
 
         With `plan="fixed-vs-random"` a coin chooses, for each trace, between the input `fixed` and
-        a random one. With `masks="off"` every mask is zero. `seed` fixes the inputs, the masks of
-        a chip without a hardware generator, and all of a virtual board.
+        a random one; `fixed` may list several, and does by default for your own code. With
+        `masks="off"` every mask is zero. `seed` fixes the inputs, the masks of a chip without a
+        hardware generator, and all of a virtual board.
 
         With `path` the traces go to a store as they come, and the same call continues it after any
         interruption. Without it, a capture that breaks off leaves such a store in the current

@@ -9,7 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,10 @@ class TurnIsOver(Exception):
     """A capture has stopped to let another use the board. Its store or keeper can go on."""
 
 
+def _recorded(fixed: tuple[bytes, ...]) -> str | list[str] | None:
+    return [each.hex() for each in fixed] if fixed[1:] else b"".join(fixed).hex() or None
+
+
 class Capture:
     """One call of `Board.capture`.
 
@@ -81,7 +85,7 @@ class Capture:
                 "mask_source": "unknown" if program.is_stock else request.mask_source,
                 "plan": request.plan,
                 "key": request.key or None,
-                "fixed": request.fixed,
+                "fixed": _recorded(request.fixed),
                 "seed": request.seed,
                 "scope_options": {
                     field.name: getattr(request, field.name) for field in fields(Settings)
@@ -100,6 +104,7 @@ class Capture:
     def to_store(self, path: Path) -> Traces:
         """Capture what the store lacks, and return the traces asked for."""
         n_traces = self._request.n_traces
+        self._keep_fixed_inputs_of(path)
         with ExitStack() as stack:
 
             def opened() -> TraceWriter:
@@ -115,6 +120,17 @@ class Capture:
                 self._fill(opened() if store is None else store, session, findings)
         traces = open_traces(path)
         return traces if len(traces) == n_traces else traces[:n_traces]
+
+    def _keep_fixed_inputs_of(self, path: Path) -> None:
+        """How many are tried by default depends on the length of a store's first capture."""
+        usual = self._request.usual_fixed
+        if len(usual) > 1 and any(path.glob("*")):
+            with TraceWriter(path) as store:
+                stored = store.provenance.get("fixed")
+            for inputs in (usual[:count] for count in range(1, len(usual) + 1)):
+                if _recorded(inputs) == stored:
+                    self._request = replace(self._request, fixed=inputs)
+                    self._identity["fixed"] = stored
 
     def _start(self, earlier: Fields) -> tuple[Session, Fields]:
         """A session that repeats no earlier one, with the scope set, and what to record of it."""
@@ -238,8 +254,11 @@ class Capture:
         }
         if self._request.key:
             described["keys"] = table([self._request.key] * len(batch))
-        if self._request.fixed is not None:
+        if fixed := self._request.fixed:
             described["groups"] = np.array([trace.group for trace in batch], np.uint8)
+        if len(fixed) > 1:
+            numbers = [-1 if trace.group else fixed.index(trace.input) for trace in batch]
+            described["fixed_number"] = np.array(numbers, np.int8)
         return described
 
     def _title(self, n_traces: int, findings: Fields) -> str:

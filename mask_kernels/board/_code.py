@@ -72,7 +72,7 @@ def _aligned(
         probing = replace(settings, n_samples=n_samples)
 
     # With a fixed group, every cycle that handles data would resemble every other.
-    replayable = replace(request, plan="random", fixed=None, has_known_masks=True)
+    replayable = replace(request, plan="random", fixed=(), has_known_masks=True)
     secret = hashlib.sha256(session.secret + b"alignment").digest()
     own = Session(session.scope, session.line, replayable, secret)
     own.use(probing)

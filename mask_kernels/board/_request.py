@@ -12,6 +12,8 @@ from ..images import AVR_SLOWDOWN, STOCK_AES, TARGETS, Image, Program
 from ._scopes import Scope
 
 _LEAST_SAMPLES = 8
+# That gives it about 50, which is enough to be tested.
+_TRACES_FOR_ANOTHER_INPUT = 200
 _STOCK_REPLY_SECONDS = 2.0
 
 
@@ -24,7 +26,7 @@ class Request:
     n_traces: int
     key: bytes
     plan: str
-    fixed: bytes | None
+    fixed: tuple[bytes, ...]
     window: str
     masks: str
     seed: int | None
@@ -33,6 +35,8 @@ class Request:
     n_samples: int | None
     # Whether masks come from the seed even on a chip with a generator, for the emulator to repeat.
     has_known_masks: bool = False
+    # What a store that is being continued may have for `fixed`, if the user gave none.
+    usual_fixed: tuple[bytes, ...] = ()
 
     @property
     def mask_source(self) -> str:
@@ -96,13 +100,17 @@ def checked_request(
     plan = one_of(plan, "plan", ("random", "fixed-vs-random"))
     if plan == "random" and fixed is not None:
         raise ValueError('fixed= is the fixed input of plan="fixed-vs-random". Give both.')
+    n_traces = whole_number(n_traces, "n_traces", 1, MAX_TRACES)
+    inputs = () if plan == "random" else program.checked_fixed(fixed)
+    usual = inputs if fixed is None else ()
     return Request(
         program=program,
         image=image,
-        n_traces=whole_number(n_traces, "n_traces", 1, MAX_TRACES),
+        n_traces=n_traces,
         key=program.checked_key(key),
         plan=plan,
-        fixed=None if plan == "random" else program.checked_fixed(fixed),
+        fixed=usual[: 1 + n_traces // _TRACES_FOR_ANOTHER_INPUT] or inputs,
+        usual_fixed=usual,
         window=program.checked_window(window),
         masks=masks,
         seed=None if seed is None else whole_number(seed, "seed", 0),

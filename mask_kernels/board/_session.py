@@ -156,8 +156,11 @@ class Session:
         while True:
             inputs = rng.integers(256, size=(_INPUTS_AT_A_TIME, len(bits)), dtype=np.uint8) & bits
             groups = np.ones(_INPUTS_AT_A_TIME, np.uint8)
-            if request.fixed is not None:
+            if request.fixed:
                 groups = rng.integers(2, size=_INPUTS_AT_A_TIME, dtype=np.uint8)
-                inputs[groups == 0] = list(request.fixed)
+                # As in a campaign, the first input is taken as often as all the others together.
+                first, *others = map(list, request.fixed)
+                choices = [first] * len(others) + others
+                inputs[groups == 0] = rng.choice(choices, (groups == 0).sum()) if others else first
             outputs = reference.outputs(inputs)
             yield from zip(map(bytes, inputs), outputs, map(int, groups), strict=True)

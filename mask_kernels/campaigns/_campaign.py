@@ -71,7 +71,6 @@ def campaign(
     from ..assessment import MAX_ORDER
     from ._checkpoint import load, sole_writer
     from ._conduct import conduct
-    from ._inputs import fixed_inputs
     from ._plan import Experiment
 
     n_traces = whole_number(n_traces, "n_traces", _LEAST_TRACES, MAX_TRACES)
@@ -83,7 +82,7 @@ def campaign(
     _check_keywords(program, parameters)
     image = _image_of(program, target, parameters)
     window = image.program.checked_window(window)
-    key, inputs = image.program.checked_key(key), fixed_inputs(fixed, image)
+    key, inputs = image.program.checked_key(key), image.program.checked_fixed(fixed)
 
     # Resolved, so that two names of one file share its lock.
     file = None if path is None else Path(path).expanduser().resolve()

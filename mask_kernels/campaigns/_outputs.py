@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from .._emulation import Reference, Run, Setting, emulated, profile
 from .._runtime import progress
-from ._inputs import spread_inputs
 from ._plan import Experiment
 
 # A fault that shows once in ten runs escapes 128 of them once in a million.
@@ -53,7 +52,7 @@ def _more_inputs(experiment: Experiment) -> NDArray[np.uint8]:
     affordable = _CYCLES_TO_SPEND // profile(image, window).run_cycles
     count = min(max(affordable, _LEAST_INPUTS), _MOST_INPUTS)
     fixed = np.array([list(each) for each in experiment.fixed], np.uint8)
-    return np.vstack([fixed, spread_inputs(image, f"{experiment.seed}, outputs", count)])
+    return np.vstack([fixed, image.program.spread_inputs(f"{experiment.seed}, outputs", count)])
 
 
 def _outputs_of(setting: Setting, inputs: NDArray[np.uint8]) -> list[bytes]:

@@ -89,6 +89,8 @@ def take(board: "Board", image: "Image", capture: Capture, path: Path) -> Traces
         capture.n_traces,
         key=capture.key,
         plan=capture.plan,
+        # A lab's captures are short, and its students compute their own statistics of two groups.
+        fixed=None if capture.plan == "random" else image.program.default_fixed,
         window=capture.window,
         masks=capture.masks,
         path=path,

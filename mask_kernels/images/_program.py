@@ -1,8 +1,13 @@
 """What firmware does, as the host must know it, and the sources that make it."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .._checks import one_of
 from ..ciphers import AES, sized_bytes
@@ -10,6 +15,8 @@ from ..ciphers import AES, sized_bytes
 # Past this, one block takes minutes on a chip.
 MAX_SHARES = 256
 MAX_SOURCE_BYTES = 1 << 23
+# A byte has the mean weight for 27% of inputs, and for all of six once in 2,400.
+_N_FIXED_INPUTS = 6
 # The fixed plaintext that TVLA tests commonly use.
 USUAL_FIXED_BLOCK = bytes.fromhex("da39a3ee5e6b4b0d3255bfef95601890")
 
@@ -52,10 +59,28 @@ class Program:
             raise ValueError(f"{self.scheme} takes no key. Its inputs are random, or fixed=.")
         return sized_bytes(key, "key", self.key_bytes).tobytes()
 
-    def checked_fixed(self, fixed: Any) -> bytes:
-        """From a user's fixed input, which may be None."""
+    def spread_inputs(self, label: str, count: int) -> NDArray[np.uint8]:
+        """Uniform inputs that follow from `label`, in every release."""
+        drawn = hashlib.shake_128(label.encode()).digest(count * len(self.input_bits))
+        return np.frombuffer(drawn, np.uint8).reshape(count, -1) & np.array(
+            [*self.input_bits], "u1"
+        )
+
+    def checked_fixed(self, fixed: Any) -> tuple[bytes, ...]:
+        """From a user's `fixed`: nothing, one input, or a list of them."""
         if fixed is None:
-            return self.default_fixed
+            # Any one input can leave a leaking value with the mean weight of a random one.
+            others = self.spread_inputs("fixed inputs", 16 * _N_FIXED_INPUTS)
+            usual = tuple(dict.fromkeys([self.default_fixed, *map(bytes, others)]))
+            return usual[: _N_FIXED_INPUTS if self.is_readers_own else 1]
+        is_list = isinstance(fixed, list | tuple) or np.ndim(fixed) == 2
+        if not (is_list and len(fixed) and isinstance(fixed[0], Sequence | np.ndarray)):
+            fixed = [fixed]
+        if len(fixed) > _N_FIXED_INPUTS:
+            raise ValueError(f"fixed takes up to {_N_FIXED_INPUTS} inputs; got {len(fixed):,}.")
+        return tuple(dict.fromkeys(map(self._checked_input, fixed)))
+
+    def _checked_input(self, fixed: Any) -> bytes:
         given = sized_bytes(fixed, "fixed", len(self.input_bits)).tobytes()
         if any(byte & ~allowed for byte, allowed in zip(given, self.input_bits, strict=True)):
             raise ValueError(f"fixed holds a value outside {self.parameters['field']}.")

@@ -53,22 +53,21 @@ def test_no_value_leaks_with_masks_on_and_values_do_with_masks_off(name, options
     assert largest_t(name, 500, masks="off", **options) > 15
 
 
-@pytest.mark.parametrize(
-    ("name", "file", "honest", "planted"),
-    [
-        ("aes-switching", "switching_gadgets.h", "words[bit * n], 0xFF", "words[bit * n], 0"),
-        (
-            "aes-roche-prouff-star",
-            "polynomial_gadgets.h",
-            "multiples_of(draw_mask(aes->masks))",
-            "multiples_of(draw_mask(aes->masks) & 1)",
-        ),
-    ],
-    ids=["no Dirac function", "a slope of one bit"],
-)
-@pytest.mark.filterwarnings("ignore:The same input gave two different outputs")
-def test_a_planted_fault_is_caught(name, file, honest, planted, tmp_path):
+def with_fault(folder, file, honest, planted):
     source = (ROOT / "firmware" / "schemes" / file).read_text()
     assert honest in source
-    (tmp_path / file).write_text(source.replace(honest, planted))
-    assert largest_t(name, 2000, edited=tmp_path / file) > 10
+    (folder / file).write_text(source.replace(honest, planted))
+    return folder / file
+
+
+def test_a_slope_of_one_bit_leaks(tmp_path):
+    slope = "multiples_of(draw_mask(aes->masks)"
+    edited = with_fault(tmp_path, "polynomial_gadgets.h", f"{slope})", f"{slope} & 1)")
+    assert largest_t("aes-roche-prouff-star", 2000, edited=edited) > 10
+
+
+def test_switching_with_no_dirac_function_is_caught_by_its_output(tmp_path):
+    word = "words[bit * n], "
+    edited = with_fault(tmp_path, "switching_gadgets.h", f"{word}0xFF", f"{word}0")
+    with pytest.raises(ValueError, match="the cipher's output is"):
+        largest_t("aes-switching", 2000, edited=edited)
