@@ -50,7 +50,10 @@ parts:
     chapters:
       - file: instructors/syllabus
       - file: instructors/set-up
+      - file: instructors/serving
+      - file: instructors/slides
       - file: instructors/marking
+      - file: instructors/your-own-lab
   - caption: Reference
     chapters:
       - file: reference/glossary
