@@ -75,7 +75,7 @@ def seconds_to_stop():
 
         # A process started in the background inherits an ignored SIGINT.
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
-        # Hypothesis has a callback in the collector, and Python drops an interrupt that lands there.
+        # Python drops an interrupt that lands in the callback that Hypothesis gives the collector.
         gc.disable()
         timer = threading.Timer(after, press)
         due = time.monotonic() + after
