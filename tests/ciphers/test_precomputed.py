@@ -158,13 +158,14 @@ def test_ctrl_c_stops_a_long_precomputation(seconds_to_stop, n_threads):
 
 
 @pytest.mark.parametrize("source", ["seed", "tape"])
-def test_a_precomputation_stops_in_the_middle_of_a_block(source):
+def test_a_precomputation_stops_in_the_middle_of_a_block(source, monkeypatch):
     n_bytes = precomputed(2).random_bytes_per_block
     aes = precomputed(2, **{source: 0 if source == "seed" else bytes(n_bytes)})
     masks = aes._masks.set_aside(1, n_bytes)
 
-    def press_ctrl_c():
+    def press_ctrl_c(_n_bytes):
         raise KeyboardInterrupt
 
+    monkeypatch.setattr(aes, "_each_job", lambda work, *_: work(slice(0, 1), masks, press_ctrl_c))
     with pytest.raises(KeyboardInterrupt):
-        aes._precomputed(np.zeros(16, np.uint8), masks, slice(0, 1), press_ctrl_c)
+        aes.precompute(KEY)
