@@ -1,17 +1,18 @@
 """The binary fields GF(2) to GF(256), their elements, and the random elements that gadgets draw."""
 
+import operator
 import reprlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._checks import whole_number
-from .words import Words
+from .words import Bits, Words, binary
 
 # By size. The last is the AES polynomial.
 _USUAL_POLYNOMIALS = {2: 0x3, 4: 0x7, 8: 0xB, 16: 0x13, 32: 0x25, 64: 0x43, 128: 0x83, 256: 0x11B}
@@ -27,6 +28,9 @@ class Share(Protocol):
     def __mul__(self, other: Any) -> Self: ...
     def __pow__(self, exponent: int) -> Self: ...
     def lookup(self, table: Sequence[int]) -> Self: ...
+
+
+S = TypeVar("S", bound=Share)
 
 
 @cache
@@ -120,32 +124,25 @@ def as_field(field: GF | int) -> GF:
     return field if isinstance(field, GF) else GF(field)
 
 
-class Element:
+class Element(Bits):
     """An element of a binary field: `^` adds, `*` multiplies, `/` divides, `**` raises to a power.
 
     `+` and `-` are the same as `^`. A plain int beside an element stands for the element with
     those bits, and `int()` gives the bits back. `&`, `|`, `~` and the shifts work on the bits.
     """
 
-    __slots__ = ("field", "value")
-    # Keeps `numpy.uint8(3) * element` from multiplying as integers.
-    __array_ufunc__ = None
+    __slots__ = ()
+    field: GF
 
-    def __init__(self, value: int, field: GF) -> None:
-        self.value = value
-        self.field = field
-
-    def __xor__(self, other: Any) -> "Element":
-        if not isinstance(other, Element | Integral):
-            return NotImplemented
-        return Element(self.value ^ self._bits_of(other), self.field)
-
-    __rxor__ = __add__ = __radd__ = __sub__ = __rsub__ = __xor__
+    __xor__ = __rxor__ = __add__ = __radd__ = __sub__ = __rsub__ = binary(operator.xor)
+    __and__ = __rand__ = binary(operator.and_)
+    __or__ = __ror__ = binary(operator.or_)
 
     def __mul__(self, other: Any) -> "Element":
         if not isinstance(other, Element | Integral):
             return NotImplemented
-        return Element(self.field.products.item(self.value, self._bits_of(other)), self.field)
+        operand: Any = other
+        return Element(self.field.products.item(self.value, self.field(operand).value), self.field)
 
     __rmul__ = __mul__
 
@@ -165,56 +162,11 @@ class Element:
                 power = multiply(power, self.value)
         return Element(power, self.field)
 
-    def __and__(self, other: Any) -> "Element":
-        if not isinstance(other, Element | Integral):
-            return NotImplemented
-        return Element(self.value & self._bits_of(other), self.field)
-
-    def __or__(self, other: Any) -> "Element":
-        if not isinstance(other, Element | Integral):
-            return NotImplemented
-        return Element(self.value | self._bits_of(other), self.field)
-
-    __rand__, __ror__ = __and__, __or__
-
-    def __invert__(self) -> "Element":
-        return self ^ (self.field.size - 1)
-
     def __lshift__(self, places: int) -> "Element":
         return Element((self.value << min(places, 8)) % self.field.size, self.field)
 
     def __rshift__(self, places: int) -> "Element":
         return Element(self.value >> places, self.field)
-
-    def rotate_left(self, places: int) -> "Element":
-        """The bits moved up by `places`, with those that fall off the top put in at the bottom."""
-        places %= self.field.bits
-        return self << places | self >> (self.field.bits - places)
-
-    def lookup(self, table: Sequence[int]) -> "Element":
-        """The entry of `table`, which has one for each element, at this element."""
-        if len(table) != self.field.size:
-            raise ValueError(
-                f"A table over {self.field} needs {self.field.size} entries; got {len(table)}."
-            )
-        return self.field(table[self.value])
-
-    def _bits_of(self, other: Any) -> int:
-        return self.field(other).value
-
-    def __index__(self) -> int:
-        return self.value
-
-    def __bool__(self) -> bool:
-        return self.value != 0
-
-    def __eq__(self, other: object) -> bool:
-        if isinstance(other, Element):
-            return (self.value, self.field) == (other.value, other.field)
-        return self.value == other
-
-    def __hash__(self) -> int:
-        return hash(self.value)
 
     def __repr__(self) -> str:
         return f"{self.value:#04x}" if self.field.size > 16 else str(self.value)

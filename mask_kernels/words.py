@@ -4,9 +4,11 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, Self, TypeVar
 
 from ._checks import whole_number
+
+B = TypeVar("B", bound="Bits")
 
 
 @dataclass(frozen=True, init=False)
@@ -39,62 +41,35 @@ class Words:
         return f"Words({self.bits})"
 
 
-def _binary(operation: Callable[[int, int], int]) -> Callable[["Word", Any], "Word"]:
-    def method(self: "Word", other: Any) -> "Word":
-        if not isinstance(other, Word | Integral):
-            return NotImplemented
-        operand: Any = other
-        return self._wrap(operation(self.value, self.field(operand).value))
-
-    return method
-
-
-class Word:
-    """A word. `^ & | ~ << >>` act as on an unsigned integer, and `+` and `-` wrap around.
-
-    `*` is the same as `&`: a word is so many elements of GF(2) side by side, so a gadget written
-    for a field runs bitsliced.
-    """
+class Bits:
+    """What a word and a field element have in common: the bits `value`, of one of `field`."""
 
     __slots__ = ("field", "value")
     # Keeps `numpy.uint8(3) * word` from multiplying as integers.
     __array_ufunc__ = None
 
-    def __init__(self, value: int, field: Words) -> None:
+    def __init__(self, value: int, field: Any) -> None:
         self.value = value
         self.field = field
 
-    __xor__ = __rxor__ = _binary(operator.xor)
-    __and__ = __rand__ = __mul__ = __rmul__ = _binary(operator.and_)
-    __or__ = __ror__ = _binary(operator.or_)
-    __add__ = __radd__ = _binary(operator.add)
-    __sub__ = _binary(operator.sub)
-    __rsub__ = _binary(lambda mine, other: other - mine)
-
-    def __invert__(self) -> "Word":
-        return self._wrap(~self.value)
-
-    def __lshift__(self, distance: int) -> "Word":
-        return self._wrap(self.value << min(whole_number(distance, "A shift", 0), self.field.bits))
-
-    def __rshift__(self, distance: int) -> "Word":
-        return self._wrap(self.value >> whole_number(distance, "A shift", 0))
-
-    def rotate_left(self, distance: int) -> "Word":
-        """The word rotated towards its high bits; a negative distance rotates the other way."""
+    def rotate_left(self, distance: int) -> Self:
+        """The bits rotated towards the high end; a negative distance rotates the other way."""
         distance = operator.index(distance) % self.field.bits
         return self._wrap(self.value << distance | self.value >> (self.field.bits - distance))
 
-    def lookup(self, table: Sequence[int]) -> "Word":
-        """The entry of `table`, which has one for each word, at this word."""
+    def lookup(self, table: Sequence[int]) -> Self:
+        """The entry of `table`, which has one for each value of the field, at this value."""
         if len(table) != self.field.size:
             raise ValueError(
                 f"A table over {self.field} needs {self.field.size:,} entries; got {len(table):,}."
             )
         return self.field(table[self.value])
 
-    def _wrap(self, value: int) -> "Word":
-        return Word(value & (self.field.size - 1), self.field)
+    def _wrap(self, value: int) -> Self:
+        return type(self)(value & (self.field.size - 1), self.field)
+
+    def __invert__(self) -> Self:
+        return self._wrap(~self.value)
 
     def __index__(self) -> int:
         return self.value
@@ -103,12 +78,47 @@ class Word:
         return self.value != 0
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, Word):
+        if isinstance(other, type(self)):
             return (self.value, self.field) == (other.value, other.field)
         return self.value == other
 
     def __hash__(self) -> int:
         return hash(self.value)
+
+
+def binary(operation: Callable[[int, int], int]) -> Callable[[B, Any], B]:
+    """An operator of `Bits`, whose other operand is of the same field or a plain int."""
+
+    def method(self: B, other: Any) -> B:
+        if not isinstance(other, (type(self), Integral)):
+            return NotImplemented
+        return self._wrap(operation(self.value, self.field(other).value))
+
+    return method
+
+
+class Word(Bits):
+    """A word. `^ & | ~ << >>` act as on an unsigned integer, and `+` and `-` wrap around.
+
+    `*` is the same as `&`: a word is so many elements of GF(2) side by side, so a gadget written
+    for a field runs bitsliced.
+    """
+
+    __slots__ = ()
+    field: Words
+
+    __xor__ = __rxor__ = binary(operator.xor)
+    __and__ = __rand__ = __mul__ = __rmul__ = binary(operator.and_)
+    __or__ = __ror__ = binary(operator.or_)
+    __add__ = __radd__ = binary(operator.add)
+    __sub__ = binary(operator.sub)
+    __rsub__ = binary(lambda mine, other: other - mine)
+
+    def __lshift__(self, distance: int) -> "Word":
+        return self._wrap(self.value << min(whole_number(distance, "A shift", 0), self.field.bits))
+
+    def __rshift__(self, distance: int) -> "Word":
+        return self._wrap(self.value >> whole_number(distance, "A shift", 0))
 
     def __repr__(self) -> str:
         return f"0x{self.value:0{-(-self.field.bits // 4)}x}"

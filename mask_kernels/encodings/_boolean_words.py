@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from numbers import Integral
 from operator import xor
 from typing import Any
 
@@ -26,7 +25,7 @@ class BooleanWords(Encoding):
 
     def decode(self, shares: Sequence[Any]) -> Any:
         self.check_count(shares)
-        return reduce(xor, (self.field(s) if isinstance(s, Integral) else s for s in shares))
+        return reduce(xor, self._typed(shares))
 
     def __repr__(self) -> str:
         return f"Boolean shares ({self.n_shares}) of {self.field}"
