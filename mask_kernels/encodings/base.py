@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any
 
 from ..fields import GF
@@ -26,6 +27,10 @@ class Encoding(ABC):
     def check_count(self, shares: Sequence[Any]) -> None:
         if len(shares) != self.n_shares:
             raise ValueError(f"{self} has {self.n_shares} shares; got {len(shares)}.")
+
+    def _typed(self, values: Sequence[Any]) -> list[Any]:
+        """Plain ints as values of the field. Elements, words and wires stay as they are."""
+        return [self.field(int(v)) if isinstance(v, Integral) else v for v in values]
 
     def __eq__(self, other: object) -> bool:
         return type(self) is type(other) and vars(self) == vars(other)

@@ -4,7 +4,6 @@ import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import islice
-from numbers import Integral
 from operator import xor
 from typing import Any
 
@@ -65,12 +64,9 @@ class InnerProduct(Encoding):
 
     def decode(self, shares: Sequence[Any]) -> Any:
         self.check_count(shares)
-        typed: Iterable[Any] = (
-            self.field(int(share)) if isinstance(share, Integral) else share for share in shares
-        )
         terms = (
             share if factor == 1 else share * factor
-            for share, factor in zip(typed, self.L, strict=True)
+            for share, factor in zip(self._typed(shares), self.L, strict=True)
         )
         return reduce(xor, terms)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from numbers import Integral
 from operator import mul
 from typing import Any
 
@@ -37,7 +36,7 @@ class Multiplicative(Encoding):
         return self._product(shares, divide=self.divide)
 
     def _product(self, shares: Sequence[Any], divide: bool) -> Any:
-        first, *masks = (self.field(int(s)) if isinstance(s, Integral) else s for s in shares)
+        first, *masks = self._typed(shares)
         return reduce(mul, (mask**-1 if divide else mask for mask in masks), first)
 
     def __repr__(self) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, reduce
-from numbers import Integral
 from operator import xor
 from typing import Any
 
@@ -115,9 +114,6 @@ class PolynomialEncoding(Encoding):
         """All zero exactly when the spare shares lie on the same polynomial as the others."""
         expected = self._values_at(shares, self.points[self.degree + 1 :])
         return [*map(xor, expected, shares[self.degree + 1 :])]
-
-    def _typed(self, values: Sequence[Any]) -> list[Any]:
-        return [self.field(int(v)) if isinstance(v, Integral) else v for v in values]
 
     def _options(self) -> str:
         field = "" if self.field == AES_FIELD else f", field={self.field}"
