@@ -5,12 +5,10 @@ It draws masks in the same order as they do, so on one tape both give the same s
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TypeVar
 
-from ..fields import AES_FIELD, Element, Share
+from ..fields import AES_FIELD, Element, S
 from .inner_product import mask
 
-S = TypeVar("S", bound=Share)
 AFFINE_CONSTANT = 0x63
 
 
@@ -71,14 +69,15 @@ def encrypt_with(
     key: bytes,
     plaintext: bytes,
     *,
-    share: Callable[[Element], list[Element]],
-    sub_bytes: Callable[[list[list[Element]]], list[list[Element]]],
+    share: Callable[[Element], list[S]],
+    sub_bytes: Callable[[list[list[S]]], list[list[S]]],
     one: Sequence[int],
-) -> list[list[Element]]:
+) -> list[list[S]]:
     """`encrypt` for any linear encoding, and for schemes that compute several S-boxes at once.
 
     `share` masks a byte. `sub_bytes` gets the state's 16 sharings, or the key schedule's 4. `one`
-    is a public sharing of 1, by which the round constants are added.
+    is a public sharing of 1, by which the round constants are added. A share for which it has
+    a 0 passes through no gate.
     """
     if (len(key), len(plaintext)) != (16, 16):
         raise ValueError(
@@ -94,7 +93,8 @@ def encrypt_with(
             state = [byte for top in (0, 4, 8, 12) for byte in _mix_column(state[top : top + 4])]
 
         word = sub_bytes([round_key[position] for position in (13, 14, 15, 12)])
-        word[0] = add(word[0], [AES_FIELD(2) ** (round_number - 1) * part for part in one])
+        constant = AES_FIELD(2) ** (round_number - 1)
+        word[0] = [x ^ constant * part if part else x for x, part in zip(word[0], one, strict=True)]
         for position in range(16):
             before = word[position] if position < 4 else round_key[position - 4]
             round_key[position] = add(round_key[position], before)

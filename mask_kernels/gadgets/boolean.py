@@ -3,11 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from itertools import combinations
-from typing import TypeVar
 
-from ..fields import AES_FIELD, Share
-
-S = TypeVar("S", bound=Share)
+from ..fields import AES_FIELD, S
 
 
 def isw_multiply(a: Sequence[S], b: Sequence[S], rand: Callable[[], S]) -> list[S]:

@@ -9,11 +9,9 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import combinations
 from operator import xor
-from typing import TypeVar
 
-from ..fields import Element, Randomness, Share
+from ..fields import Element, Randomness, S, Share
 
-S = TypeVar("S", bound=Share)
 Matrix = dict[tuple[int, int], S]
 
 

@@ -6,15 +6,12 @@ ones give wrong results, and the chapter on packing lists how.
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import TypeVar
 
 from ..circuits import register
 from ..encodings.polynomial import Packed, Points, Shamir, interpolate, lagrange_weights
-from ..fields import AES_FIELD, GF, Element, Share
+from ..fields import AES_FIELD, GF, Element, S
 from . import polynomial
 from .polynomial import _share_zero, _weighted_sum, extend, product_points
-
-S = TypeVar("S", bound=Share)
 
 
 @lru_cache(maxsize=64)

@@ -6,15 +6,13 @@ by a player, that is by a sub-circuit of its own: `register` marks what one send
 
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from typing import TypeVar
 
 from .._checks import whole_number
 from ..circuits import register
 from ..encodings.polynomial import Packed, Points, PolynomialEncoding, Shamir, lagrange_weights
-from ..fields import AES_FIELD, GF, Element, Share, as_field
+from ..fields import AES_FIELD, GF, Element, S, as_field
 from .aes import AFFINE_CONSTANT
 
-S = TypeVar("S", bound=Share)
 # The S-box's matrix as a polynomial: the factors of y, y², y⁴, ..., y¹²⁸.
 AFFINE_FACTORS = (0x05, 0x09, 0xF9, 0x25, 0xF4, 0x01, 0xB5, 0x8F)
 

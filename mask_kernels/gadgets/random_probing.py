@@ -9,30 +9,13 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import combinations
 from operator import xor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from ..fields import Share
+from ..fields import S
 from .aes import add as add_shares
-from .boolean import pairwise_refresh as refresh
+from .boolean import pairwise_refresh
 
-__all__ = [
-    "Parts",
-    "add",
-    "add_fo",
-    "add_p",
-    "copy",
-    "copy_p",
-    "linear",
-    "linear_fo",
-    "linear_p",
-    "multiply",
-    "multiply_p",
-    "refresh",
-    "refresh_fo",
-    "submultiply",
-]
-
-S = TypeVar("S", bound=Share)
+refresh = pairwise_refresh
 
 
 def add(a: Sequence[S], b: Sequence[S], rand: Callable[[], S]) -> list[S]:

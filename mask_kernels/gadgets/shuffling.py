@@ -11,7 +11,7 @@ from typing import Any
 
 from .._checks import whole_number
 from ..fields import AES_FIELD, Element
-from .aes import _mix_column, add, affine
+from .aes import add, affine, encrypt_with
 from .boolean import power
 from .inner_product import mask
 
@@ -142,27 +142,11 @@ def encrypt(
     key: bytes, plaintext: bytes, rand: Rand, n_shares: int, width: int
 ) -> list[list[Shuffled]]:
     """Share and shuffle the key and one block, encrypt, and return the 16 shuffled sharings."""
-    if (len(key), len(plaintext)) != (16, 16):
-        raise ValueError(
-            f"key and plaintext must have 16 bytes each; got {len(key)} and {len(plaintext)}."
-        )
     ones = [AES_FIELD(1)] * whole_number(n_shares, "n_shares", 1)
-
-    def shared(byte: int) -> list[Shuffled]:
-        return [encode(share, rand, width) for share in mask(AES_FIELD(byte), rand, ones)]
-
-    round_key = [shared(byte) for byte in key]
-    state = [shared(byte) for byte in plaintext]
-    state = [*map(add, state, round_key)]
-    for round_number in range(1, 11):
-        state = [sbox(byte) for byte in state]
-        state = [state[5 * at % 16] for at in range(16)]  # ShiftRows
-        if round_number < 10:
-            state = [byte for top in (0, 4, 8, 12) for byte in _mix_column(state[top : top + 4])]
-
-        word = [sbox(round_key[at]) for at in (13, 14, 15, 12)]
-        word[0][0] ^= AES_FIELD(2) ** (round_number - 1)
-        for at in range(16):
-            round_key[at] = add(round_key[at], word[at] if at < 4 else round_key[at - 4])
-        state = [*map(add, state, round_key)]
-    return state
+    return encrypt_with(
+        key,
+        plaintext,
+        share=lambda byte: [encode(share, rand, width) for share in mask(byte, rand, ones)],
+        sub_bytes=lambda sharings: [sbox(x) for x in sharings],
+        one=[1] + [0] * (n_shares - 1),
+    )

@@ -5,14 +5,13 @@ have their papers at hand: the order of the steps in `to_additive` is ours.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-from ..fields import AES_FIELD, Element, Share
+from ..fields import AES_FIELD, Element, S
 from ..words import Word, Words
 from .aes import add, affine
 from .boolean import isw_multiply
 
-S = TypeVar("S", bound=Share)
 _BYTES = Words(8)
 
 

@@ -7,13 +7,11 @@ this basis and the refresh of l are ours, and the refreshes are the pairwise one
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, reduce
 from operator import xor
-from typing import TypeVar
 
-from ..fields import AES_FIELD, GF, Element, Share
+from ..fields import AES_FIELD, GF, Element, S
 from .aes import add, affine
 from .boolean import isw_multiply, pairwise_refresh, power
 
-S = TypeVar("S", bound=Share)
 NIBBLES = GF(16)
 LAMBDA = 8
 # Where bits 0 to 7 of an AES byte go, with h as the high nibble.
