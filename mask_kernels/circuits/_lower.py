@@ -4,14 +4,12 @@ from functools import cache, reduce
 from operator import xor
 from typing import Any
 
-import numpy as np
-
 from ..fields import GF
 from ..words import Words
 from ._circuit import Circuit
 from ._expand import is_linear
 from ._nesting import innermost_first
-from .gates import Gate, compute
+from .gates import Gate, coefficients
 from .wire import Builder, Wire
 
 
@@ -64,10 +62,9 @@ def _modular_sum(x: Wire, y: Any) -> Wire:
 
 
 def _polynomial(gate: Gate, x: Wire, field: GF) -> Wire:
-    """Any function of one element is a polynomial: x^k has the sum of f(x)·x^(q-1-k)."""
-    every = np.arange(field.size, dtype=np.uint8)
-    terms = compute(gate, [every], field)
-    constant = int(terms[0])
+    """The gate as a sum of powers of x."""
+    factors = coefficients(gate, field)
+    constant = factors.pop(0, 0)
 
     @cache
     def power(exponent: int) -> Wire:
@@ -76,9 +73,5 @@ def _polynomial(gate: Gate, x: Wire, field: GF) -> Wire:
             return x**exponent if exponent > 1 else x
         return power(lowest) * power(exponent - lowest)
 
-    monomials = []
-    for exponent in range(field.size - 1, 0, -1):
-        if factor := int(np.bitwise_xor.reduce(terms)):
-            monomials.append(power(exponent) if factor == 1 else power(exponent) * factor)
-        terms = field.products[terms, every]
+    monomials = [power(k) if factor == 1 else power(k) * factor for k, factor in factors.items()]
     return x.builder.wire(reduce(xor, monomials, constant))

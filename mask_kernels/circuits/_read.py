@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,7 +9,7 @@ from ..encodings.base import MAX_SHARES
 from ..fields import as_field
 from ..words import Words
 from ._circuit import Circuit
-from .gates import FUSED, MAX_GATES, SOURCES, Domain, GadgetError, Gate, Line
+from .gates import FUSED, MAX_GATES, SOURCES, Domain, GadgetError, Gate, Line, numbered, one
 from .ports import Port, boolean
 
 MAX_FILE_BYTES = 16 << 20
@@ -187,13 +186,12 @@ class _Reader:
         constants = [int(token) for token in right[::2] if token in ("0", "1")]
         operands = tuple(self._operand(t, line) for t in right[::2] if t not in ("0", "1"))
         op = _OPERATORS[right[1]] if len(right) == 3 else "assign"
-        # The 1 of words is all ones: the unit of their product, which is AND.
-        one = self._domain.size - 1 if isinstance(self._domain, Words) else 1
+        unit = one(self._domain)
         if operands:
-            gate = Gate(op, operands, constants[0] * one if constants else None, name, line)
+            gate = Gate(op, operands, constants[0] * unit if constants else None, name, line)
         else:
             value = min(constants) if op == "mul" else sum(constants) % 2
-            gate = Gate("constant", (), value * one, name, line)
+            gate = Gate("constant", (), value * unit, name, line)
         if is_held and gate.op == "assign":
             gate = gate._replace(op="register")
         elif is_held:
@@ -213,14 +211,8 @@ class _Reader:
 
     def _numbered(self, outputs: set[int]) -> list[Gate]:
         """The values of a name that is assigned again become tmp#1, tmp#2, ..."""
-        totals = Counter(gate.name for gate in self.gates)
-        declared = {gate.name for gate in self.gates if gate.op in SOURCES}
-        seen: Counter[str] = Counter()
-        gates = []
-        for wire, gate in enumerate(self.gates):
-            seen[gate.name] += 1
-            keeps_name = gate.op in SOURCES or (wire in outputs and gate.name not in declared)
-            if totals[gate.name] > 1 and not keeps_name:
-                gate = gate._replace(name=f"{gate.name}#{seen[gate.name]}")
-            gates.append(gate)
-        return gates
+        sources = {wire for wire, gate in enumerate(self.gates) if gate.op in SOURCES}
+        declared = {self.gates[wire].name for wire in sources}
+        kept = sources | {wire for wire in outputs if self.gates[wire].name not in declared}
+        names = numbered(dict(enumerate(gate.name for gate in self.gates)), kept)
+        return [gate._replace(name=names[wire]) for wire, gate in enumerate(self.gates)]

@@ -14,7 +14,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from ._stores import Stores, may_hold_wires
-from .gates import MAX_GATES, Domain, Gate, Line, formula
+from .gates import MAX_GATES, Domain, Gate, Line, formula, numbered
 from .wire import TOO_LARGE, Builder, Wire
 
 _OUR_FOLDER = str(Path(__file__).parent)
@@ -201,7 +201,7 @@ class Watcher(Builder):
         }
         held = outputs | held | inputs
         calls = {k: gate.constant.name for k, gate in enumerate(self.gates) if gate.op == "call"}
-        names = _numbered(held | calls, inputs)
+        names = numbered(held | calls, inputs)
         taken = Counter(names.values())
         gates = []
         for wire, (gate, (scope, line)) in enumerate(zip(self.gates, self._origins, strict=True)):
@@ -219,17 +219,6 @@ def _spelled(variable: tuple[Any, ...]) -> str:
     name, *keys = variable
     indices = (",".join(map(str, key)) if isinstance(key, tuple) else key for key in keys)
     return name + "".join(f"[{index}]" for index in indices)
-
-
-def _numbered(names: dict[int, str], inputs: dict[int, str]) -> dict[int, str]:
-    """The values that one variable holds in turn become c#1, c#2, ... An input stays as it is."""
-    totals = Counter(names.values())
-    seen: Counter[str] = Counter()
-    numbered = {}
-    for wire, name in sorted(names.items()):
-        seen[name] += 1
-        numbered[wire] = name if totals[name] == 1 or wire in inputs else f"{name}#{seen[name]}"
-    return numbered
 
 
 def _description(wire: int, gate: Gate, names: dict[int, str], prefix: str) -> str:

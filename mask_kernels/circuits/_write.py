@@ -3,9 +3,8 @@
 import os
 from pathlib import Path
 
-from ..words import Words
 from ._circuit import Circuit
-from .gates import FUSED, Gate, formula
+from .gates import FUSED, Gate, formula, one
 from .ports import is_boolean, privacy_order
 
 # VRAPS wants one letter for each input and output. These leave out r and t, for the other wires.
@@ -88,11 +87,11 @@ def _note_of_transitions(flat: Circuit, names: dict[int, str], held: set[int]) -
 
 
 def _right_side(flat: Circuit, gate: Gate, names: dict[int, str]) -> str:
-    one = flat.field.size - 1 if isinstance(flat.field, Words) else 1
+    unit = one(flat.field)
     if gate.op == "not":
         gate = gate._replace(op="xor", constant=flat.field.size - 1)
     operands = [names[operand] for operand in gate.operands]
-    if gate.op not in ("xor", "mul", "assign", "constant") or gate.constant not in (None, 0, one):
+    if gate.op not in ("xor", "mul", "assign", "constant") or gate.constant not in (None, 0, unit):
         raise ValueError(
             f"A gadget file knows only sums, products, 0 and 1, but {gate.name} is "
             f"{formula(gate, ['x', 'y'][: len(operands)])} ({gate.line})."

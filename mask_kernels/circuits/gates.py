@@ -1,5 +1,7 @@
 """What a circuit is made of, and what each gate computes."""
 
+from collections import Counter
+from collections.abc import Container, Mapping
 from functools import cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -88,6 +90,22 @@ def formula(gate: Gate, operands: list[str]) -> str:
     return str(gate.constant) if gate.op == "constant" else spelling[gate.op].format(*operands)
 
 
+def numbered(names: Mapping[int, str], kept: Container[int]) -> dict[int, str]:
+    """The values that one variable holds in turn become c#1, c#2, ..., but for the wires `kept`."""
+    totals = Counter(names.values())
+    seen: Counter[str] = Counter()
+    distinct = {}
+    for wire, name in sorted(names.items()):
+        seen[name] += 1
+        distinct[wire] = name if totals[name] == 1 or wire in kept else f"{name}#{seen[name]}"
+    return distinct
+
+
+def one(domain: Domain) -> int:
+    """The unit of the product. For words that is all ones, since their product is AND."""
+    return domain.size - 1 if isinstance(domain, Words) else 1
+
+
 def dtype_of(domain: Domain) -> np.dtype[Any]:
     """The narrowest unsigned type that holds an element."""
     return np.min_scalar_type(domain.size - 1)
@@ -135,3 +153,18 @@ def compute(gate: Gate, operands: list[Values], domain: Domain) -> Values:
         case "right":
             return x >> y
     return (x << y | x >> dtype.type(domain.bits - gate.constant)) & ones
+
+
+def coefficients(gate: Gate, field: GF) -> dict[int, int]:
+    """A gate with one operand as a polynomial: its nonzero factors by exponent, the highest first.
+
+    Any function of one element is a polynomial: x^k has the sum of f(x)·x^(q-1-k).
+    """
+    every = np.arange(field.size, dtype=np.uint8)
+    values = terms = compute(gate, [every], field)
+    factors = {}
+    for exponent in range(field.size - 1, 0, -1):
+        factors[exponent] = int(np.bitwise_xor.reduce(terms))
+        terms = field.products[terms, every]
+    factors[0] = int(values[0])
+    return {exponent: factor for exponent, factor in factors.items() if factor}
