@@ -1,7 +1,7 @@
 """The time budget and the progress bar of one call."""
 
 import time
-from typing import Self
+from contextlib import AbstractContextManager
 
 from .._runtime import progress
 
@@ -10,7 +10,7 @@ class OutOfTime(Exception):
     """The budget is spent."""
 
 
-class Clock:
+class Clock(AbstractContextManager["Clock"]):
     """Every long loop calls `tick`, which is also where Python gets to notice Ctrl-C."""
 
     def __init__(self, seconds: float | None, description: str) -> None:
@@ -21,9 +21,6 @@ class Clock:
         self._bar.update(n_sets)
         if self._deadline is not None and time.monotonic() > self._deadline:
             raise OutOfTime
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_exception: object) -> None:
         self._bar.close()

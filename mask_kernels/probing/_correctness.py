@@ -1,7 +1,6 @@
 """Correctness: the outputs are sharings of what an unmasked function gives."""
 
 from collections.abc import Callable, Mapping
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..circuits.gates import GadgetError, Values, dtype_of
 from ..circuits.ports import Port, decode, n_secrets
 from ..circuits.wire import Wire
 from ..encodings import Multiplicative, Packed, Shamir
-from ._exhaustive import MAX_CASES, Cone
+from ._exhaustive import MAX_CASES, Cone, in_blocks
 from ._polynomials import is_always_zero
 from ._probes import sites
 from ._question import Question, setting
@@ -116,16 +115,7 @@ def _trials(cone: Cone) -> dict[int, Values]:
 
 
 def _enumerate(question: Question, check: _Check, cone: Cone) -> Witness | None:
-    outer: dict[int, Any] = {}
-    inner: dict[int, Any] = {}
-    cases = 1
-    for wire, values in _ranges(cone).items():
-        fits = cases * size_of(values) <= _CASES_IN_A_BLOCK
-        cases *= size_of(values) if fits else 1
-        (inner if fits else outer)[wire] = values
-    grid = cone.grid(inner)
-    for values in product(*outer.values()):
-        sources = cone.as_arrays(dict(zip(outer, values, strict=True))) | grid
+    for sources in cone.cases(*in_blocks(_ranges(cone), _CASES_IN_A_BLOCK)):
         if witness := _counterexample(question, check, cone, sources):
             return witness
     return None
@@ -141,10 +131,7 @@ def _counterexample(
     case = int((got != expected).argmax())
     values = {wire: int(column[case]) for wire, column in zip(sources, columns, strict=True)}
     system = cone.system
-    secrets = {
-        label: values.get(wire, system.values[wire][0])
-        for wire, label in zip(system.variables, system.labels, strict=True)
-    }
+    secrets = {label: values.get(w, system.values[w][0]) for w, label in system.labels.items()}
     problem = f"decodes to {got[case]}, not to {expected[case]}"
     if not check.is_value:
         problem = f"is no valid sharing for {check.port.encoding}"

@@ -17,6 +17,8 @@ from ._system import System, size_of
 MAX_CASES = 1 << 32
 _CASES_IN_A_BLOCK = 1 << 20
 Assignment = dict[int, int]
+# The values that each wire takes.
+Ranges = Mapping[int, Sequence[int]]
 
 
 class Difference(NamedTuple):
@@ -124,7 +126,7 @@ class Cone:
                 self._clock.tick()
         return [values[wire] for wire in self.wires]
 
-    def grid(self, ranges: Mapping[int, Sequence[int]]) -> dict[int, Values]:
+    def grid(self, ranges: Ranges) -> dict[int, Values]:
         """Every combination of values, as one flat array for each wire. The last varies fastest."""
         total = math.prod(map(len, ranges.values()))
         grid, repeats = {}, total
@@ -177,17 +179,16 @@ class Cone:
         _, i, j = np.intersect1d(first, second, assume_unique=True, return_indices=True)
         return 1 - int(np.minimum(in_first[i], in_second[j]).sum()) / self.n_random_cases
 
-    def blocks(self) -> tuple[dict[int, Sequence[int]], dict[int, Sequence[int]]]:
-        """The variables to loop over, and those whose values all fit in one block."""
-        outer: dict[int, Sequence[int]] = {}
-        inner: dict[int, Sequence[int]] = {}
-        cases, most = self.n_random_cases, min(_CASES_IN_A_BLOCK, self.longest_sort)
-        for wire in self.variables:
-            values = self.system.values[wire]
-            fits = 1 < size_of(values) <= most // cases
-            (inner if fits else outer)[wire] = values
-            cases *= len(values) if fits else 1
-        return outer, inner
+    def blocks(self) -> tuple[Ranges, Ranges]:
+        """The variables to loop over, and those that fit in one block beside all the randoms."""
+        room = min(_CASES_IN_A_BLOCK, self.longest_sort) // self.n_random_cases
+        return in_blocks({wire: self.system.values[wire] for wire in self.variables}, room)
+
+    def cases(self, outer: Ranges, inner: Ranges) -> Iterator[dict[int, Values]]:
+        """The grid of `inner`, once for each combination of the values of `outer`."""
+        grid = self.grid(inner)
+        for values in product(*outer.values()):
+            yield self.as_arrays(dict(zip(outer, values, strict=True))) | grid
 
     def differences(self, is_enough: Callable[[list[Difference]], bool]) -> list[Difference]:
         """One for each variable that the distribution depends on, or as many as are enough."""
@@ -228,6 +229,16 @@ class Cone:
                     yield difference(
                         wire, setting, int((block(reset) != rows).any(axis=1).argmax())
                     )
+
+
+def in_blocks(ranges: Ranges, room: int) -> tuple[Ranges, Ranges]:
+    """The wires to loop over, and those whose values all fit in a block of `room` cases."""
+    inner = {}
+    for wire, values in ranges.items():
+        if 1 < size_of(values) <= room:
+            inner[wire] = values
+            room //= len(values)
+    return {wire: values for wire, values in ranges.items() if wire not in inner}, inner
 
 
 def runs(rows: Values) -> tuple[Values, Values]:

@@ -7,6 +7,7 @@ gate becomes one opaque column. Words are vectors over GF(2), with AND as their 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..fields import GF
 from ._clock import Clock
 from ._system import System
 
+Term = TypeVar("Term")
 Form = dict[int, int]
 # Pairs of a variable and its exponent, sorted.
 Monomial = tuple[tuple[int, int], ...]
@@ -94,14 +96,14 @@ class Forms:
         if op in WIRINGS:
             return x
         if op == "not":
-            return _sum(x, self._constant(self._system.field.size - 1))
+            return sum_of(x, self._constant(self._system.field.size - 1))
         is_bitwise = self.scalars.size == 2
         if op in ("xor", "mul") or (op == "or" and is_bitwise):
             y = rest[0] if rest else self._constant(gate.constant)
             if op == "xor":
-                return _sum(x, y)
+                return sum_of(x, y)
             if (product := self._product(x, y)) is not None:
-                return product if op == "mul" else _sum(_sum(x, y), product)
+                return product if op == "mul" else sum_of(sum_of(x, y), product)
         if op == "pow" and (power := self._power(x, gate.constant)) is not None:
             return power
         return {self._opaque(gate, [x, *rest]): 1}
@@ -244,7 +246,8 @@ def bitsets(table: Values) -> Values:
     return np.packbits(padded, axis=-1, bitorder="little").view("<u8")[..., 0].astype(np.uint64)
 
 
-def _sum(x: Form, y: Form) -> Form:
+def sum_of(x: dict[Term, int], y: dict[Term, int]) -> dict[Term, int]:
+    """Of two linear combinations, in characteristic 2."""
     total = x | y
     for column in x.keys() & y.keys():
         total[column] = x[column] ^ y[column]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from .._results import counted
 from ..circuits.ports import privacy_order
 from ..encodings import Multiplicative
 from ._oracle import Fails, Leak, Oracle
@@ -9,7 +10,7 @@ from ._probes import Site, sites, union
 from ._question import Question, examples_of, setting
 from ._search import Chosen, Rule, searcher
 from ._system import System
-from ._verdict import Verdict, Witness, counted, listed, probes_at
+from ._verdict import Verdict, Witness, listed, probes_at
 
 _MOST_SETS_PUT_OFF = 100_000
 

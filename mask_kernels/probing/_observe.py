@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._results import counted
 from ..circuits import Circuit
 from ..circuits.gates import Values
 from ._clock import Clock
 from ._exhaustive import Cone, runs
 from ._probes import checked_model, sites, union
 from ._system import System, flat_circuit, secret_values, size_of
-from ._verdict import counted, listed
+from ._verdict import listed
 
 if TYPE_CHECKING:
     import altair as alt
@@ -120,10 +121,9 @@ def observe(
     shifts = np.arange(len(wires), dtype=np.uint64) * np.uint64(bits)
     outcomes = distinct.astype(np.uint64)[:, None] >> shifts & np.uint64(flat.field.size - 1)
     order = np.lexsort(outcomes.T[::-1])
-    labels = dict(zip(system.variables, system.labels, strict=True))
     return Observation(
         tuple(flat.gates[wire].name for wire in wires),
-        tuple(labels[wire] for wire in grid),
+        tuple(system.labels[wire] for wire in grid),
         np.array(list(grid.values())).T.reshape(n_rows, len(grid)),
         outcomes[order],
         probabilities[:, order],

@@ -6,11 +6,10 @@ inputs are opened up, which keeps the polynomial small where working forwards wo
 
 from collections import defaultdict
 
-import numpy as np
-
-from ..circuits.gates import SOURCES, WIRINGS, Gate, compute
+from ..circuits.gates import SOURCES, WIRINGS, Gate, coefficients
 from ..fields import GF
 from ._clock import Clock
+from ._forms import sum_of
 from ._system import System
 
 # Pairs of a wire and its exponent, the latest wire first.
@@ -109,16 +108,18 @@ class _Rewriter:
         if gate.op in WIRINGS:
             return x
         if gate.op == "not":
-            return _sum(x, self._constant(domain.size - 1))
+            return sum_of(x, self._constant(domain.size - 1))
         if gate.op in ("xor", "mul") or (gate.op == "or" and self._field.size == 2):
             y = rest[0] if rest else self._constant(gate.constant)
             if gate.op == "xor":
-                return _sum(x, y)
+                return sum_of(x, y)
             product = self._product(x, y)
-            return product if gate.op == "mul" else _sum(_sum(x, y), product)
+            return product if gate.op == "mul" else sum_of(sum_of(x, y), product)
         if rest or not isinstance(domain, GF):
             raise _OutOfReach
-        return self._interpolated(gate)
+        (operand,) = gate.operands
+        factors = {gate.constant: 1} if gate.op == "pow" else coefficients(gate, domain)
+        return {((operand, k),) if k else (): factor for k, factor in factors.items()}
 
     def _constant(self, value: int) -> Polynomial:
         if not isinstance(self._system.field, GF) and value:
@@ -127,27 +128,7 @@ class _Rewriter:
             value = 1
         return {(): value} if value else {}
 
-    def _interpolated(self, gate: Gate) -> Polynomial:
-        """Any function of one element is a polynomial: x^k has the sum of f(x)·x^(q-1-k)."""
-        field, (operand,) = self._field, gate.operands
-        if gate.op == "pow":
-            return {((operand, gate.constant),): 1}
-        every = np.arange(field.size, dtype=np.uint8)
-        terms = compute(gate, [every], field)
-        polynomial = self._constant(int(terms[0]))
-        for exponent in range(field.size - 1, 0, -1):
-            _add_term(polynomial, ((operand, exponent),), int(np.bitwise_xor.reduce(terms)))
-            terms = field.products[terms, every]
-        return polynomial
-
 
 def _add_term(polynomial: Polynomial, monomial: Monomial, value: int) -> None:
     if total := polynomial.pop(monomial, 0) ^ value:
         polynomial[monomial] = total
-
-
-def _sum(left: Polynomial, right: Polynomial) -> Polynomial:
-    total = dict(left)
-    for monomial, value in right.items():
-        _add_term(total, monomial, value)
-    return total

@@ -59,8 +59,7 @@ class Question:
 
 def examples_of(leak: Leak) -> tuple[Example, ...]:
     """The leak's differences, each measured again from its two distributions."""
-    system = leak.cone.system
-    labels = dict(zip(system.variables, system.labels, strict=True))
+    labels = leak.cone.system.labels
     examples = []
     for difference in sorted(leak.differences, key=lambda difference: difference.variable):
         distance = leak.cone.distance(difference)

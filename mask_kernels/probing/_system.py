@@ -58,8 +58,8 @@ class System(Builder):
     def __init__(self, circuit: Circuit, secrets: Sequence[int] | None = None) -> None:
         super().__init__(circuit.field)
         self.variables: list[int] = []
-        self.labels: list[str] = []
-        #: What each variable, by its wire, ranges over.
+        #: What each variable, by its wire, is called and ranges over.
+        self.labels: dict[int, str] = {}
         self.values: dict[int, Sequence[int]] = {}
         #: The variables of each input.
         self.inputs: list[list[Wire]] = []
@@ -90,7 +90,7 @@ class System(Builder):
     def variable(self, label: str, values: Sequence[int]) -> Wire:
         wire = self.add("input")
         self.variables.append(wire.index)
-        self.labels.append(label)
+        self.labels[wire.index] = label
         self.values[wire.index] = values
         return wire
 

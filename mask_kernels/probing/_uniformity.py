@@ -7,6 +7,7 @@ from operator import xor
 
 import numpy as np
 
+from .._results import counted
 from ..circuits.gates import Values
 from ..circuits.ports import Port, is_boolean, privacy_order
 from ..circuits.wire import Wire
@@ -16,7 +17,7 @@ from ._oracle import Fails, Leak
 from ._probes import Site, sites, union
 from ._question import Question, examples_of, setting
 from ._system import System
-from ._verdict import Verdict, Witness, counted, listed, probes_at
+from ._verdict import Verdict, Witness, listed, probes_at
 
 _MOST_CASES_TO_SAVE_CHOICES = 1 << 26
 
@@ -71,8 +72,7 @@ def check_uniformity(question: Question) -> Verdict:
         if counts and cone.is_enumerable:
             oracle.methods.add("enumeration")
             if (found := _where_not_uniform(cone)) is not None:
-                labels = dict(zip(system.variables, system.labels, strict=True))
-                return refuted(wires, {labels[wire]: found[wire] for wire in sorted(found)})
+                return refuted(wires, {system.labels[wire]: found[wire] for wire in sorted(found)})
             continue
         outcome = oracle.settle([shifted[k] for k in wires], fails)
         if isinstance(outcome, Leak):
@@ -84,10 +84,7 @@ def check_uniformity(question: Question) -> Verdict:
 
 def _blocks(cone: Cone) -> Iterator[tuple[dict[int, Values], Values]]:
     """Every value of the secrets, some at a time, with a row of sorted outcomes for each."""
-    outer, inner = cone.blocks()
-    grid = cone.grid(inner)
-    for values in product(*outer.values()):
-        secrets = cone.as_arrays(dict(zip(outer, values, strict=True))) | grid
+    for secrets in cone.cases(*cone.blocks()):
         yield secrets, cone.outcomes(secrets)
 
 

@@ -169,8 +169,3 @@ def probes_at(circuit: Circuit, sites: Iterable[Site]) -> tuple[Probe, ...]:
 def listed(names: Sequence[str]) -> str:
     """'a', 'a and b', 'a, b and c'."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def counted(number: int, noun: str) -> str:
-    """'1 probe', '2 probes'."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
