@@ -9,16 +9,12 @@ from functools import lru_cache
 from typing import Any
 
 from ..circuits import Circuit
-from ..circuits.gates import Domain
+from ..circuits.gates import Domain, one
 from ..circuits.wire import Wire
 from ..words import Words
 
 Wires = Sequence[Wire]
 Rand = Callable[[], Wire]
-
-
-def one(domain: Domain) -> int:
-    return domain.size - 1 if isinstance(domain, Words) else 1
 
 
 def random_bits(count: int, rand: Rand) -> list[Wire]:

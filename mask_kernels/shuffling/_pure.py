@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..circuits import Circuit, run, uniform_draws
-from ..circuits.gates import WIRINGS, Domain, Gate, Values, dtype_of
+from ..circuits.gates import WIRINGS, Domain, Gate, Values, dtype_of, one
 from ..circuits.ports import Port, boolean
 from ..circuits.wire import Builder, Wire
 from ._lookup import Bundle
-from ._networks import circuit_gate, cyclic_shift, one, random_bits, sorting_gate
+from ._networks import circuit_gate, cyclic_shift, random_bits, sorting_gate
 from ._regions import short_names
 
 
