@@ -19,6 +19,8 @@ from ._scheme import Bytes, MaskedCipher, Port, c_constant, check_output_size
 
 # Called with each count of mask bytes that a kernel has drawn. It raises to stop the kernel.
 Report = Callable[[int], None]
+# Does some rows of blocks, and returns the number of mask bytes drawn.
+Work = Callable[[slice, Allowance, Report], int]
 
 _SBOXES_PER_ROUND = 16 + 4
 # Blocks times squared shares: a few hundredths of a second of work.
@@ -65,6 +67,36 @@ class AES(MaskedCipher):
     def _encrypt_into(self, output: Bytes, key: Bytes, blocks: Bytes, n_threads: int) -> None:
         """`output` has a row for each block: 16 columns, or more to keep the shares."""
 
+    def _each_job(self, work: Work, n_blocks: int, step: int, n_threads: int) -> None:
+        """Give `work` the blocks, `step` at a time, each lot with masks of its own."""
+        each = self.random_bytes_per_block
+        allowance = self._masks.set_aside(n_blocks, each)
+        starts = range(0, n_blocks, step)
+        stopping = threading.Event()
+
+        def work_from(start: int) -> None:
+            rows = slice(start, min(start + step, n_blocks))
+            tape = allowance.tape[start * each : rows.stop * each]
+            reported = 0.0
+
+            def report(n_bytes: int) -> None:
+                nonlocal reported
+                if stopping.is_set():
+                    raise CancelledError
+                reported += n_bytes / each
+                bar.update(n_bytes / each)
+
+            masks = replace(allowance, first_stream=allowance.first_stream + start, tape=tape)
+            drawn = work(rows, masks, report)
+            with self._counting:
+                self.random_bytes_drawn += drawn
+                bar.update(rows.stop - start - reported)
+
+        with progress(n_blocks, self.name, "blocks") as bar:
+            n_threads = max(1, min(n_threads, len(starts)))
+            for _ in map_in_threads(work_from, starts, n_threads, stopping):
+                pass
+
 
 class MaskedAES(AES):
     """Each block masks the key and the plaintext afresh, and runs the key schedule on shares.
@@ -93,33 +125,10 @@ class MaskedAES(AES):
         return output.tobytes()
 
     def _encrypt_into(self, output: Bytes, key: Bytes, blocks: Bytes, n_threads: int) -> None:
-        each, step = self.random_bytes_per_block, self._blocks_per_job()
-        allowance = self._masks.set_aside(len(blocks), each)
-        starts = range(0, len(blocks), step)
-        stopping = threading.Event()
+        def work(rows: slice, masks: Allowance, report: Report) -> int:
+            return self._run_kernel(key, blocks[rows], output[rows], masks, report)
 
-        def encrypt_from(start: int) -> None:
-            rows = slice(start, min(start + step, len(blocks)))
-            tape = allowance.tape[start * each : rows.stop * each]
-            reported = 0.0
-
-            def report(n_bytes: int) -> None:
-                nonlocal reported
-                if stopping.is_set():
-                    raise CancelledError
-                reported += n_bytes / each
-                bar.update(n_bytes / each)
-
-            masks = replace(allowance, first_stream=allowance.first_stream + start, tape=tape)
-            drawn = self._run_kernel(key, blocks[rows], output[rows], masks, report)
-            with self._counting:
-                self.random_bytes_drawn += drawn
-                bar.update(rows.stop - start - reported)
-
-        with progress(len(blocks), self.name, "blocks") as bar:
-            n_threads = max(1, min(n_threads, len(starts)))
-            for _ in map_in_threads(encrypt_from, starts, n_threads, stopping):
-                pass
+        self._each_job(work, len(blocks), self._blocks_per_job(), n_threads)
 
     def _blocks_per_job(self) -> int:
         return max(1, _WORK_PER_JOB // self.n_shares**2)

@@ -1,8 +1,6 @@
 """The bitsliced AES of the random-probing paper, whose two phases can be called apart."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import CancelledError
 from functools import cache
 from typing import Any
 
@@ -10,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import whole_number
-from .._runtime import map_in_threads, progress, thread_count
+from .._runtime import thread_count
 from .._single_use import SingleUse
 from ..fields import GF
 from ..gadgets import bitsliced_aes, compilers, random_probing
 from . import _precomputed_kernel
-from ._aes import AES, checked_blocks, checked_key
+from ._aes import AES, Report, checked_blocks, checked_key
 from ._bytes import BYTES_LIKE
 from ._gadgets import Gadget, sharewise
 from ._masks import Allowance, MaskSupply
@@ -78,7 +76,7 @@ class PrecomputedAES(AES):
         most = MAX_OUTPUT_BYTES // self.precomputed_bytes_per_block
         n_blocks = whole_number(n_blocks, "n_blocks", 1, most)
         words = np.empty((n_blocks, self._layers.n_words(self.n_shares)), np.uint16)
-        self._each_job(key, n_blocks, n_threads, words.__setitem__)
+        self._each_lot(key, n_blocks, n_threads, words.__setitem__)
         return PrecomputedBlocks(self, words)
 
     def encrypt_to_shares(
@@ -108,9 +106,9 @@ class PrecomputedAES(AES):
         def finish(rows: slice, words: NDArray[np.uint16]) -> None:
             self._run_online(words, blocks[rows], output[rows])
 
-        self._each_job(key, len(blocks), n_threads, finish)
+        self._each_lot(key, len(blocks), n_threads, finish)
 
-    def _each_job(
+    def _each_lot(
         self,
         key: Bytes,
         n_blocks: int,
@@ -118,44 +116,27 @@ class PrecomputedAES(AES):
         use: Callable[[slice, NDArray[np.uint16]], None],
     ) -> None:
         """Precompute a few blocks at a time, and pass each lot to `use`."""
-        allowance = self._masks.set_aside(n_blocks, self.random_bytes_per_block)
+
+        def work(rows: slice, masks: Allowance, report: Report) -> int:
+            size = rows.stop - rows.start
+            words = np.empty((size, self._layers.n_words(self.n_shares)), np.uint16)
+            drawn = _precomputed_kernel.precompute(
+                self.n_shares,
+                self._layers.tables,
+                bitsliced_aes.sbox_table(),
+                key,
+                masks.seed or bytes(32),
+                masks.first_stream,
+                np.frombuffer(masks.tape, np.uint8).reshape(size, len(masks.tape) // size),
+                self._layers.working_memory(self.n_shares),
+                words,
+                lambda: report(0),
+            )
+            use(rows, words)
+            return drawn
+
         step = max(1, _MASK_BYTES_A_JOB // self.random_bytes_per_block)
-        jobs = [slice(start, min(start + step, n_blocks)) for start in range(0, n_blocks, step)]
-        stopping = threading.Event()
-
-        def check() -> None:
-            if stopping.is_set():
-                raise CancelledError
-
-        def work(rows: slice) -> int:
-            use(rows, self._precomputed(key, allowance, rows, check))
-            return rows.stop - rows.start
-
-        with progress(n_blocks, self.name, "blocks") as bar:
-            for n_done in map_in_threads(work, jobs, max(1, min(n_threads, len(jobs))), stopping):
-                bar.update(n_done)
-
-    def _precomputed(
-        self, key: Bytes, allowance: Allowance, rows: slice, check: Callable[[], None]
-    ) -> NDArray[np.uint16]:
-        n_blocks, each = rows.stop - rows.start, self.random_bytes_per_block
-        words = np.empty((n_blocks, self._layers.n_words(self.n_shares)), np.uint16)
-        tapes = np.frombuffer(allowance.tape, np.uint8)[rows.start * each : rows.stop * each]
-        drawn = _precomputed_kernel.precompute(
-            self.n_shares,
-            self._layers.tables,
-            bitsliced_aes.sbox_table(),
-            key,
-            allowance.seed or bytes(32),
-            allowance.first_stream + rows.start,
-            tapes.reshape(n_blocks, len(tapes) // n_blocks),
-            self._layers.working_memory(self.n_shares),
-            words,
-            check,
-        )
-        with self._counting:
-            self.random_bytes_drawn += drawn
-        return words
+        self._each_job(work, n_blocks, step, n_threads)
 
     def _run_online(self, words: NDArray[np.uint16], blocks: Bytes, output: Bytes) -> None:
         _precomputed_kernel.run_online(self.n_shares, self._layers.tables, words, blocks, output)
