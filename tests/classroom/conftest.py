@@ -38,7 +38,7 @@ def sandboxed(unavailable):
 @pytest.fixture
 def functions_pass(monkeypatch):
     """For tests of all the rest, which then start no process."""
-    monkeypatch.setattr("mask_kernels.classroom._sandbox.sandbox", lambda _: object())
+    monkeypatch.setattr("mask_kernels.classroom.sandbox", lambda _: object())
     monkeypatch.setattr(
         _marking, "autograde", lambda _, plan, *__: Outcome(dict.fromkeys(plan.checks, ""))
     )

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 import mask_kernels as mk
-from mask_kernels.classroom import Lab, _marking, _own_labs
+from mask_kernels.classroom import Lab, _marking
 from mask_kernels.classroom._autograde import Outcome
 from mask_kernels.classroom._course import load
 from mask_kernels.classroom._notebooks import solution
@@ -32,7 +32,7 @@ def drafted(tmp_path, maskbook):
 
 @pytest.fixture
 def untried(monkeypatch, functions_pass):
-    monkeypatch.setattr(_own_labs, "try_out", lambda *_: None)
+    monkeypatch.setattr("mask_kernels.classroom.try_out", lambda *_: None)
 
 
 def test_a_new_lab_goes_from_draft_to_marks(
