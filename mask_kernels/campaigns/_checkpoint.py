@@ -1,21 +1,19 @@
 """A campaign in a file: to carry on from, and to read in any later release."""
 
 import json
-import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
+from .._disk import in_turn, replacing, sync
 from .._emulation import LeakageModel
 from ..assessment import MAX_ORDER
-from ..traces import sync
 from ._engine import Engine, no_sums
 from ._plan import BLOCK_TRACES, Fallback, Plan
 from ._state import State, Step
@@ -93,7 +91,7 @@ class Checkpoint(NamedTuple):
 def sole_writer(path: Path) -> Iterator[None]:
     """The system frees the lock when its holder ends, in whatever way."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    lock = in_turn(path)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -127,16 +125,9 @@ def save(path: Path, checkpoint: Checkpoint) -> None:
         arrays |= {f"resumable_{name}": array for name, array in vars(checkpoint.resumable).items()}
     for number, step in enumerate(state.steps):
         arrays |= {f"{name}_{number}": array for name, array in step.contrast._asdict().items()}
-    aside = path.with_name(f".{path.name}.{uuid4().hex[:8]}")
-    try:
-        with aside.open("wb") as file:
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
-        sync(path.parent)
-    finally:
-        aside.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez(file, **arrays)
+    sync(path.parent)
 
 
 def load(path: Path) -> Checkpoint:

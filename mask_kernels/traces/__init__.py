@@ -14,7 +14,7 @@ from ._samples import (
     positions as positions,
 )
 from ._set import Traces
-from ._store import TraceWriter, as_json as as_json, sync as sync
+from ._store import TraceWriter, as_json as as_json
 from ._stored import check_fits_in_memory as check_fits_in_memory
 
 __all__ = ["TraceWriter", "Traces", "open_traces"]

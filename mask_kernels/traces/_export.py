@@ -4,11 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
+from .._disk import sync
 from .._runtime import progress
 from ._formats import FORMATS
 from ._formats.cwp import write_cwp
 from ._set import Traces
-from ._store import TraceWriter, sync, take_lock
+from ._store import TraceWriter, take_lock
 from ._stored import BLOCK_BYTES
 
 

@@ -6,15 +6,12 @@ store therefore opens with all that it had finished.
 """
 
 import asyncio
-import errno
 import json
 import os
 import platform
 import re
-import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -28,6 +25,7 @@ from numpy.typing import NDArray
 from zarr.codecs import Crc32cCodec
 from zarr.storage import LocalStore
 
+from .._disk import replacing, sync
 from ._files import library_errors
 from ._formats.zarr import FORMAT, FORMAT_VERSION, is_own_store, read_zarr
 from ._metadata import BYTE_FIELDS, as_bytes
@@ -42,22 +40,6 @@ _SECONDS_BETWEEN_COMMITS = 2.0
 _SAMPLES = ""
 
 Batch = dict[str, NDArray[Any]]
-
-
-def sync(path: Path) -> None:
-    """Force a file's content, or a folder's list of names, to the disk."""
-    is_folder = path.is_dir()
-    if is_folder and sys.platform == "win32":
-        return
-    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    except OSError as failure:
-        # The answer of file systems that have no such thing, as a virtual machine's shared folder.
-        if failure.errno not in (errno.EINVAL, errno.ENOTSUP):
-            raise
-    finally:
-        os.close(descriptor)
 
 
 class _SyncedStore(LocalStore):
@@ -83,14 +65,8 @@ class _SyncedStore(LocalStore):
     def _write(self, key: Path, content: NDArray[Any]) -> None:
         path = self.root / key
         is_in_new_folder = not path.parent.is_dir()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        aside = path.with_suffix(f".{uuid.uuid4().hex}.partial")
-        try:
-            aside.write_bytes(content.data)
-            sync(aside)
-            aside.replace(path)
-        finally:
-            aside.unlink(missing_ok=True)
+        with replacing(path) as file:
+            file.write(content.data)
         self._changed_folders.update(key.parents if is_in_new_folder else [key.parent])
 
 

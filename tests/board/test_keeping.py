@@ -1,6 +1,7 @@
 """A capture with no path loses nothing, however it ends."""
 
 import errno
+import os
 import shutil
 from itertools import count
 
@@ -78,11 +79,11 @@ def test_a_long_capture_is_on_the_disk_while_it_runs_and_leaves_nothing(
 
 
 def test_a_folder_that_takes_nothing_costs_no_trace(board, device, monkeypatch):
-    def full(_path):
+    def full(_descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(_keeping, "_SECONDS_IN_MEMORY_ALONE", 0)
-    monkeypatch.setattr(_store, "sync", full)
+    monkeypatch.setattr(os, "fsync", full)
     assert len(board.capture(40, **CALL)) == 40
     at_trigger(device, 50, lambda: setattr(device, "is_plugged_in", False))
     with pytest.raises(ConnectionError, match=r"No space left.*board\.unfinished"):

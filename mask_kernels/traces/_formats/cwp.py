@@ -63,7 +63,7 @@ def read_cwp(folder: Folder, project: str) -> Contents:
             continue
         part, prefix, settings = _segment(folder, project, config, number)
         # The library can list a segment again when it saves a project twice.
-        if part.n_traces and (prefix not in enabled or part.n_traces > _count(enabled[prefix])):
+        if part.n_traces and part.n_traces > (enabled.get(prefix, Part()).n_traces or 0):
             enabled[prefix] = part
             contents.provenance |= settings
     contents.parts = list(enabled.values())
@@ -74,10 +74,6 @@ def read_cwp(folder: Folder, project: str) -> Contents:
     if folder.has(kept):
         contents.provenance |= _provenance(folder, kept)
     return contents
-
-
-def _count(part: Part) -> int:
-    return part.n_traces or 0
 
 
 def _segment(

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from .._files import File, Folder, library_errors
-from .._names import ROLE_IN_NAME, in_natural_order, role_of
+from .._names import ROLE_IN_NAME, in_natural_order, role_name, role_of
 from .._samples import Samples
 from .._stored import InFile, InMemory, Joined, Stored, Transposed
 from . import Contents, Part
@@ -141,8 +141,7 @@ def _split(name: str) -> tuple[str, str, str]:
 
 
 def _holds_samples(name: str) -> bool:
-    role = role_of(_split(name)[1])
-    return role is not None and role[0] == "samples"
+    return role_name(_split(name)[1]) == "samples"
 
 
 def read_npy(folder: Folder, name: str) -> Contents:

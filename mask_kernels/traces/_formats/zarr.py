@@ -14,7 +14,7 @@ from zarr.storage import LocalStore, ZipStore
 
 from .._files import Archive, Folder, library_errors
 from .._metadata import ROLES
-from .._names import role_of
+from .._names import role_name
 from .._stored import MAX_SAMPLES, InLibrary, InMemory, Stored
 from . import Contents, Part
 
@@ -69,7 +69,7 @@ def read_zarr(path: Path, archive: Archive | None = None, root: str = "") -> Con
     for name, array in members:
         if isinstance(array, zarr.Array) and array.shape:
             # Zarr leaves out a chunk of zeros, which a key may be but a run of traces is not.
-            is_samples = (role_of(name) or [""])[0] == "samples"
+            is_samples = role_name(name) == "samples"
             stored = _stored(array, folder, part.n_traces, is_samples)
             part.arrays[name.removeprefix("metadata/")] = stored
     return Contents([part])
