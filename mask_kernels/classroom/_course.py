@@ -1,7 +1,6 @@
 """A course's folder: the students' secrets, and a hand-out for each that holds none of them."""
 
 import hashlib
-import json
 import re
 import secrets
 import shutil
@@ -12,8 +11,8 @@ from typing import Any
 
 from nbformat.v4 import new_markdown_cell
 
+from .._disk import in_turn, reading_record, replace_file, write_record
 from .._runtime import progress
-from ._files import in_turn, replace
 from ._identity import found_again, slug
 from ._lab import CHECKS, challenge_in
 from ._notebooks import as_bytes, is_untouched, stamped, student_copy
@@ -66,18 +65,13 @@ def load(course: Path) -> list[Enrolment]:
         raise FileNotFoundError(
             f"{course} has no {SECRETS}. Give the folder that `maskbook course make` wrote."
         )
-    try:
-        record = json.loads(path.read_bytes())
-        if record["format_version"] <= FORMAT_VERSION:
-            return [
-                Enrolment(**each | {"student": Student(**each["student"])})
-                for each in record["students"]
-            ]
-    except (ValueError, KeyError, TypeError):
-        raise ValueError(
-            f"{path} is damaged. Restore your copy of it: the hand-outs cannot be marked without."
-        ) from None
-    raise ValueError(f"{course} was made by a newer maskbook. Upgrade to use it.")
+    damaged = f"{path} is damaged. Restore your copy of it: the hand-outs cannot be marked without."
+    newer = f"{course} was made by a newer maskbook. Upgrade to use it."
+    with reading_record(path, FORMAT_VERSION, damaged=damaged, newer=newer) as record:
+        return [
+            Enrolment(**each | {"student": Student(**each["student"])})
+            for each in record["students"]
+        ]
 
 
 def make_hand_outs(
@@ -178,8 +172,7 @@ def _add_page(folder: Path, enrolment: Enrolment, plan: Plan, notebook: Any) -> 
     is_placed = _place(path, notebook, enrolment)
     if not plan.is_own:
         return True
-    (folder / CHECKS).mkdir(exist_ok=True)
-    replace(folder / CHECKS / plan.file.name, plan.file.read_bytes())
+    replace_file(folder / CHECKS / plan.file.name, plan.file.read_bytes())
     return is_placed
 
 
@@ -189,7 +182,7 @@ def _place(path: Path, notebook: Any, enrolment: Enrolment) -> bool:
     if path.exists() and not is_untouched(path):
         return False
     if not path.exists() or path.read_bytes() != content:
-        replace(path, content)
+        replace_file(path, content)
     return True
 
 
@@ -207,5 +200,4 @@ def _index(course: Path, enrolment: Enrolment) -> Any:
 
 
 def _save(course: Path, everyone: list[Enrolment]) -> None:
-    record = {"format_version": FORMAT_VERSION, "students": [*map(asdict, everyone)]}
-    replace(course / SECRETS, json.dumps(record, indent=1).encode(), 0o600)
+    write_record(course / SECRETS, FORMAT_VERSION, {"students": [*map(asdict, everyone)]}, 0o600)

@@ -5,16 +5,15 @@ A record beside it has each cell as it was last written here. A cell that differ
 
 import csv
 import io
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from .._disk import in_turn, reading_record, replace_file, write_record
 from ._course import Enrolment
 from ._feedback import page
-from ._files import in_turn, replace
 from ._identity import found_again
 from ._marking import Result
 from ._roster import ROUNDED, Student
@@ -59,15 +58,13 @@ class Gradebook:
             for enrolment, row in zip(everyone, rows, strict=True):
                 self._update(row, enrolment, results.get(enrolment.folder, {}))
             # The record comes second: a mark that it lacks is taken for hers, and so kept.
-            replace(self.path, self._as_bytes())
-            record = {"format_version": FORMAT_VERSION, "students": self._written}
-            replace(self.record, json.dumps(record, indent=1).encode(), 0o600)
+            replace_file(self.path, self._as_bytes())
+            write_record(self.record, FORMAT_VERSION, {"students": self._written}, 0o600)
             for enrolment, row in zip(everyone, rows, strict=True):
                 if labs := self._written[enrolment.token]["labs"]:
-                    self.feedback.mkdir(exist_ok=True)
                     marks = {lab: row.get(f"lab_{lab}", "") for lab in labs}
                     content = page(enrolment.student.name or enrolment.folder, labs, marks)
-                    replace(self.feedback / f"{enrolment.folder}.html", content)
+                    replace_file(self.feedback / f"{enrolment.folder}.html", content)
         return self._remarks
 
     def _read(self) -> None:
@@ -103,16 +100,10 @@ class Gradebook:
             )
         self._rows = [dict(zip(self._headings, row, strict=False)) for row in rows]
         if self.record.exists():
-            try:
-                record = json.loads(self.record.read_bytes())
-                is_newer, self._written = (
-                    record["format_version"] > FORMAT_VERSION,
-                    record["students"],
-                )
-            except (ValueError, KeyError, TypeError):
-                raise ValueError(f"{self.record} is damaged. Delete it; the marks stay.") from None
-            if is_newer:
-                raise ValueError(f"{self.path} was written by a newer maskbook. Upgrade to use it.")
+            damaged = f"{self.record} is damaged. Delete it; the marks stay."
+            newer = f"{self.path} was written by a newer maskbook. Upgrade to use it."
+            with reading_record(self.record, FORMAT_VERSION, damaged=damaged, newer=newer) as held:
+                self._written = held["students"]
 
     def _add_column(self, lab: int) -> None:
         if f"lab_{lab}" not in self._headings:

@@ -3,7 +3,6 @@
 import csv
 import grp
 import io
-import json
 import os
 import pwd
 import secrets
@@ -17,9 +16,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from .._disk import in_turn, reading_record, replace_file, write_record
 from ..board import QUEUE, UDEV_RULE, USB_GROUP, Member, Pool
 from ._course import Enrolment
-from ._files import in_turn, replace
 from ._source import SAVED_FOLDER
 
 FORMAT_VERSION = 1
@@ -84,12 +83,12 @@ class Hub:
         for group in (GROUP, USB_GROUP):
             _run("groupadd", "--system", "--force", group)
         if not self.settings.exists():
-            replace(self.settings, _SETTINGS.encode())
+            replace_file(self.settings, _SETTINGS.encode())
         service = _SERVICE.format(
             maskbook=Path(sys.executable).with_name("maskbook"), folder=self.folder
         )
-        replace(self.folder / "maskbook-hub.service", service.encode())
-        replace(self.folder / "50-chipwhisperer.rules", f"{UDEV_RULE}\n".encode())
+        replace_file(self.folder / "maskbook-hub.service", service.encode())
+        replace_file(self.folder / "50-chipwhisperer.rules", f"{UDEV_RULE}\n".encode())
 
     def share(self, members: list[Member] | None) -> Pool:
         """Make these the shared boards, or with None, keep those that are."""
@@ -106,11 +105,9 @@ class Hub:
         """By the name of the student's hand-out."""
         if not self._record.exists():
             raise FileNotFoundError(f"There is no hub in {self.folder}. Run `maskbook hub setup`.")
-        with suppress(ValueError, KeyError, TypeError):
-            record = json.loads(self._record.read_bytes())
-            if record["format_version"] <= FORMAT_VERSION:
-                return {name: Account(**each) for name, each in record["accounts"].items()}
-        raise ValueError(f"{self._record} is damaged, or is from a newer maskbook.")
+        cause = f"{self._record} is damaged, or is from a newer maskbook."
+        with reading_record(self._record, FORMAT_VERSION, damaged=cause, newer=cause) as record:
+            return {name: Account(**each) for name, each in record["accounts"].items()}
 
     @contextmanager
     def enrolling(self, enrolments: list[Enrolment]) -> Iterator[dict[str, Account]]:
@@ -131,15 +128,14 @@ class Hub:
             try:
                 for account in accounts.values():
                     _make(account)
-                replace(self.passwords, _slips(enrolments, accounts), 0o600)
+                replace_file(self.passwords, _slips(enrolments, accounts), 0o600)
                 yield accounts
             finally:
                 self._save(accounts)
 
     def _save(self, accounts: dict[str, Account]) -> None:
         listed = {name: asdict(account) for name, account in accounts.items()}
-        record = {"format_version": FORMAT_VERSION, "accounts": listed}
-        replace(self._record, json.dumps(record).encode(), 0o600)
+        write_record(self._record, FORMAT_VERSION, {"accounts": listed}, 0o600)
 
 
 def user_of(account: Account) -> pwd.struct_passwd | None:

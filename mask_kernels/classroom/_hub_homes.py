@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ._files import replace
+from .._disk import replace_file
 from ._lab import CHECKS
 
 # The chapters link to it by this name.
@@ -44,8 +44,7 @@ def deliver(
             found = _digest_of(path)
             if found in (None, placed.get(name), digest) or name.startswith(_INSTRUCTORS_OWN):
                 if found != digest:
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    replace(path, content)
+                    replace_file(path, content)
                 placed[name] = digest
             elif placed.get(name) != digest:
                 kept.append(name)

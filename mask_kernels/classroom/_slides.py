@@ -22,6 +22,7 @@ from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 from pygments.formatters import HtmlFormatter  # type: ignore[import-untyped]
 
+from .._disk import replace_file
 from .._resources import ROOT
 
 # Its functions declare no types.
@@ -72,9 +73,7 @@ def write_slides(chosen: Sequence[Week], folder: Path) -> Iterator[Path]:
             cells += cut[chapter]
         page = _sealed(_exported(cells, f"Week {week.number}: {week.title}").encode())
         _refuse_if_anothers(path)
-        with tempfile.TemporaryDirectory(dir=folder) as aside:
-            Path(aside, path.name).write_bytes(page)
-            Path(aside, path.name).replace(path)
+        replace_file(path, page)
         yield path
 
 

@@ -1,16 +1,16 @@
 """The folder of `reproduce`, in which only its own, unedited files are ever replaced."""
 
 import hashlib
-import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import pandas as pd
+
+from .._disk import draft_of, reading_record, sync, write_record
 
 FORMAT_VERSION = 1
 SCORECARD = "scorecard.csv"
@@ -33,7 +33,7 @@ class OutputFolder:
     def writing(self, name: str) -> Iterator[Path]:
         """Give a path to write to, which then becomes `name` in one step."""
         path = self._folder / name
-        with _draft_of(path) as draft:
+        with draft_of(path) as draft:
             yield draft
             digest = _digest(draft)
             if _digest(path) != digest:
@@ -41,13 +41,12 @@ class OutputFolder:
                 if name in self._record()["unchecked"] and os.path.lexists(path):
                     kept = (path.with_stem(f"{path.stem}.old{k or ''}") for k in count())
                     path.rename(next(free for free in kept if not os.path.lexists(free)))
+                sync(draft)
                 draft.replace(path)
         record = self._record()
         record["sha256"][name] = digest
         record["unchecked"] = sorted(set(record["unchecked"]) - {name})
-        with _draft_of(self._folder / _RECORD) as draft:
-            draft.write_text(json.dumps(record, indent=1), encoding="utf-8")
-            draft.replace(self._folder / _RECORD)
+        write_record(self._folder / _RECORD, FORMAT_VERSION, record)
 
     def _refuse_if_anothers(self, name: str) -> None:
         path, record = self._folder / name, self._record()
@@ -63,21 +62,12 @@ class OutputFolder:
     def _record(self) -> dict[str, Any]:
         """Read each time, since another run may be writing another paper here."""
         path = self._folder / _RECORD
-        blank = {"format_version": FORMAT_VERSION, "sha256": {}, "unchecked": [*self._unrecorded]}
         if not path.exists():
-            return blank
-        try:
-            record = json.loads(path.read_bytes())
-            if record["format_version"] <= FORMAT_VERSION:
-                return blank | {
-                    "sha256": dict(record["sha256"]),
-                    "unchecked": [*record["unchecked"]],
-                }
-        except (ValueError, KeyError, TypeError):
-            raise ValueError(f"{path} is damaged. Delete it, or choose another folder.") from None
-        raise ValueError(
-            f"A newer maskbook wrote {self._folder}. Upgrade, or choose another folder."
-        )
+            return {"sha256": {}, "unchecked": [*self._unrecorded]}
+        damaged = f"{path} is damaged. Delete it, or choose another folder."
+        newer = f"A newer maskbook wrote {self._folder}. Upgrade, or choose another folder."
+        with reading_record(path, FORMAT_VERSION, damaged=damaged, newer=newer) as record:
+            return {"sha256": dict(record["sha256"]), "unchecked": [*record["unchecked"]]}
 
 
 def _of_first_release(folder: Path) -> set[str]:
@@ -96,16 +86,6 @@ def _of_first_release(folder: Path) -> set[str]:
         return set()
     files = (file for pattern in ("*/*.csv", "*/*.svg") for file in folder.glob(pattern))
     return {SCORECARD, *(file.relative_to(folder).as_posix() for file in files)}
-
-
-@contextmanager
-def _draft_of(path: Path) -> Iterator[Path]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}.part")
-    try:
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _digest(path: Path) -> str | None:

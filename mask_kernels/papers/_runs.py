@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .._disk import replacing
 from .._resources import ROOT
 from .._runtime import map_in_threads, progress, thread_count
 from ._claims import Evidence
@@ -104,13 +105,11 @@ class StoredRun:
         )
         opening = json.dumps(header, indent=1).removesuffix("\n}")
         text = f'{opening},\n "results": {{\n{lines}\n }}\n}}\n'.encode()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_stem(f".{path.stem}")
-        if default:
-            np.savez_compressed(draft, header=text, **arrays)
-        else:
-            draft.write_bytes(text)
-        draft.replace(path)
+        with replacing(path) as file:
+            if default:
+                np.savez_compressed(file, header=text, **arrays)
+            else:
+                file.write(text)
         vars(self).pop("stored", None)
 
     @cached_property
