@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from .._checks import one_of
+from .._disk import sync
 from ..circuits import Circuit
 from ._ciphers import cipher_recipe
 from ._compiling import compile_all
@@ -145,6 +146,9 @@ def build_program(recipe: Recipe, target: Target, toolchain: Toolchain, extra: l
                 folder=folder,
                 **facts,
             )
+            # Or a power cut could leave a whole description of empty files, which would be flashed.
+            for written in fresh.rglob("*"):
+                sync(written)
             describe(image, fresh)
             shutil.rmtree(folder, ignore_errors=True)
             fresh.rename(folder)

@@ -14,6 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from .._disk import replace_file
 from .._extras import import_board_module
 from ._first_release import upgraded
 from ._image import Image
@@ -43,9 +44,7 @@ def cached_image(image_hash: str) -> Image | None:
 
 def describe(image: Image, folder: Path) -> None:
     """Write its `image.json`, whole or not at all."""
-    aside = folder / f".{_DESCRIPTION}"
-    aside.write_text(_description(image), encoding="utf-8")
-    aside.replace(folder / _DESCRIPTION)
+    replace_file(folder / _DESCRIPTION, _description(image).encode())
 
 
 @lru_cache(maxsize=2)

@@ -1,5 +1,6 @@
 """Objects that one image leaves for the next."""
 
+import os
 import shutil
 
 import pytest
@@ -54,3 +55,15 @@ def test_a_setting_or_an_edited_header_reaches_every_object_that_reads_it(compil
     assert "schemes/aes.c" in compiled("aes-rivain-prouff", order=2)[1]
     header = shutil.copy(image.folder / "schemes" / "gf256.h", ".")
     assert "schemes/aes_boolean.c" in compiled("aes-rivain-prouff", edited=header)[1]
+
+
+def test_an_image_is_on_the_disk_before_the_cache_offers_it(compiled, tmp_path, monkeypatch):
+    synced = set()
+
+    def fsync(descriptor):
+        if not any((tmp_path / "cache/images").glob("[0-9a-f]*/image.json")):
+            synced.add(os.fstat(descriptor).st_ino)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    image, _ = compiled("aes-unmasked")
+    assert {path.stat().st_ino for path in image.folder.rglob("*") if path.is_file()} <= synced
