@@ -1,4 +1,4 @@
-"""The ways in. They can be imported without the extra `board`, and name it when they need it."""
+"""The way in. It can be imported without the extra `board`, and names it when it needs it."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -11,9 +11,6 @@ from ._models import SCOPES
 from ._pool import POOL_VARIABLE
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from ..traces import Traces
     from ._board import Board
 
 
@@ -69,14 +66,3 @@ def connect(
     chip.require_emulator("A virtual board")
     model = SCOPES[one_of(chip.usual_scope if scope is None else scope, "scope", SCOPES)]
     return open_virtual(chip, model, LeakageModel.of(leakage, noise))
-
-
-def listing(traces: "Traces") -> "pd.DataFrame":
-    """A row for each sample of a capture: its cycle, instruction, function and source line.
-
-    The traces carry it, so it needs no board and no image. Where a real chip does not keep step
-    with the emulator, the capture has aligned the two. If it could not, this refuses.
-    """
-    from ._listing import sample_table
-
-    return sample_table(traces)

@@ -1,7 +1,8 @@
 """Writing an image with the library's programmers, after the checks that they leave out."""
 
+import io
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ from chipwhisperer.hardware.naeusb.programmer_stm32fserial import CmdException
 from .._emulation import checkpoint
 from .._runtime import progress
 from ..images import RAM_START, TARGETS, Target
-from ._library import without_printing
 from ._scopes import Scope
 
 # The second is the usual cure for a flaky line.
@@ -59,7 +59,8 @@ def checked_hex_size(path: Path, target: Target) -> int:
 
 def write_flash(scope: Scope, target: Target, path: Path, size: int) -> None:
     """Erase the target, write the HEX file at `path`, and verify it."""
-    with without_printing():
+    # The programmers narrate.
+    with redirect_stdout(io.StringIO()):
         if target.programmer == "pdi":
             _write_xmega(scope, target, path, size)
             return

@@ -6,12 +6,11 @@ time-outs pass in its time. The library's modules therefore get stand-ins for `u
 """
 
 import datetime
-import io
 import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -119,8 +118,3 @@ def operating(surroundings: Surroundings) -> Iterator[None]:
             yield
     finally:
         _current.reset(token)
-
-
-def without_printing() -> "redirect_stdout[io.StringIO]":
-    """For the programmers, which narrate."""
-    return redirect_stdout(io.StringIO())

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..traces import Traces
+from ._connect import require_extra
 
 Code = dict[str, Any]
 
@@ -29,8 +30,12 @@ def refusal(cause: str) -> Code:
     return {"refusal": cause}
 
 
-def sample_table(traces: Traces) -> pd.DataFrame:
-    """See `listing`."""
+def listing(traces: Traces) -> pd.DataFrame:
+    """A row for each sample of a capture: its cycle, instruction, function and source line.
+
+    The traces carry it, so it needs no board and no image. Where a real chip does not keep step
+    with the emulator, the capture has aligned the two. If it could not, this refuses.
+    """
     provenance = traces.provenance if isinstance(traces, Traces) else {}
     if not provenance.get("firmware_hash") or not {"window", "scope"} <= provenance.keys():
         raise ValueError("A listing needs traces that board.capture took from one of our images.")
@@ -56,8 +61,6 @@ def _cycle_table(provenance: dict[str, Any]) -> pd.DataFrame:
         # The first release's labs kept the emulator's rows, less their files.
         if "listing" in provenance and provenance["evidence"] == "emulated":
             return pd.DataFrame(provenance["listing"]).reindex(columns=COLUMNS, fill_value="")
-        from ._connect import require_extra
-
         require_extra("A listing of traces that do not carry one")
         from ._tables import code_from_image
 

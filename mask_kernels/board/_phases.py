@@ -1,7 +1,5 @@
 """The two phases of a flashed `aes-precomputed`, each run and timed on its own."""
 
-import hashlib
-import secrets
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
@@ -9,7 +7,7 @@ from typing import Any, TypeVar
 from .._checks import whole_number
 from .._emulation import profile
 from .._single_use import SingleUse
-from ..ciphers import sized_bytes
+from ..ciphers import generator_key, sized_bytes
 from ..images import TARGETS, Image
 from ._line import QUICK_REPLY_SECONDS, Line
 from ._models import DEFAULT_GAIN_DB
@@ -43,9 +41,8 @@ class BoardPrecomputation(SingleUse):
                 f'{program.scheme} has no precomputation. Flash "aes-precomputed" first.'
             )
         super().__init__(1)
-        key, secret = program.checked_key(key), secrets.token_bytes(32)
-        if seed is not None:
-            secret = hashlib.sha256(f"{whole_number(seed, 'seed', 0)}".encode()).digest()
+        key = program.checked_key(key)
+        secret = generator_key(None if seed is None else whole_number(seed, "seed", 0))
         self._scope, self._line, self._operating = scope, line, operating
         self._rate = min(scope.model.rates)
         self._seconds = 0.5 + 3 * profile(image, "all").run_cycles / scope.model.clock_hz

@@ -13,6 +13,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
 
+from .._disk import write_record
+
 # It names the folder of a pool, and `maskbook hub` sets it for every student.
 POOL_VARIABLE = "MASK_KERNELS_SHARED_BOARDS"
 FORMAT_VERSION = 1
@@ -60,11 +62,9 @@ class Pool:
         (self.folder / QUEUE).mkdir(parents=True, exist_ok=True)
         for member in self.members:
             self._lock_file(member).touch()
-        record = {"format_version": FORMAT_VERSION} | asdict(self)
+        record = asdict(self)
         del record["folder"]
-        draft = self.folder / f".{_DESCRIPTION}.part"
-        draft.write_text(json.dumps(record, indent=1), encoding="utf-8")
-        draft.replace(self.folder / _DESCRIPTION)
+        write_record(self.folder / _DESCRIPTION, FORMAT_VERSION, record)
 
     def lock(self, member: Member) -> IO[bytes] | None:
         """A file that holds the board until it is closed, or None if another does."""
