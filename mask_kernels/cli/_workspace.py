@@ -1,10 +1,10 @@
 """A reader's own copy of the notebooks, brought up to date without touching her changes."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from .._disk import reading_record, replace_file, write_record
 from .._resources import ROOT
 from ..classroom import as_bytes, read_page, solution, student_copy
 
@@ -25,7 +25,8 @@ def copy_notebooks(folder: Path, solutions: bool = False) -> list[str]:
         if found not in (None, written.get(name), _digest(content)):
             return False
         if found != _digest(content):
-            _replace(path, content)
+            # Half a notebook, as a full disk leaves it, would pass for the reader's own.
+            replace_file(path, content)
         written[name] = _digest(content)
         return True
 
@@ -40,8 +41,7 @@ def copy_notebooks(folder: Path, solutions: bool = False) -> list[str]:
                 f"Kept your {name} and {beside}. Rename either to get the book's version."
             )
 
-    record = {"format_version": FORMAT_VERSION, "sha256": written}
-    _replace(folder / _RECORD, json.dumps(record, indent=1).encode())
+    write_record(folder / _RECORD, FORMAT_VERSION, {"sha256": written})
     return [
         *messages,
         f"The notebooks are in {folder}. Start with index.ipynb, or labs/index.ipynb.",
@@ -64,25 +64,10 @@ def _read_record(path: Path) -> dict[str, str]:
     """The digest of each file as it was last written."""
     if not path.exists():
         return {}
-    try:
-        record = json.loads(path.read_bytes())
-        if record["format_version"] <= FORMAT_VERSION:
-            return dict(record["sha256"])
-    except (ValueError, KeyError, TypeError):
-        raise ValueError(
-            f"{path} is damaged. Delete it and try again; your notebooks stay."
-        ) from None
-    raise ValueError(
-        f"{path.parent} was set up by a newer maskbook. Upgrade, or choose another folder."
-    )
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """A full disk must not leave half a notebook, which would then pass for the reader's own."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")
-    draft.write_bytes(content)
-    draft.replace(path)
+    damaged = f"{path} is damaged. Delete it and try again; your notebooks stay."
+    newer = f"{path.parent} was set up by a newer maskbook. Upgrade, or choose another folder."
+    with reading_record(path, FORMAT_VERSION, damaged=damaged, newer=newer) as record:
+        return dict(record["sha256"])
 
 
 def _digest(content: bytes) -> str:

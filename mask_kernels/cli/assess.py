@@ -139,9 +139,16 @@ def assess(
         raise ValueError(_in_options(str(error))) from error
     click.echo(f"\n{result.summary}\n")
 
-    chart = chart or Path(f"{file.resolve().stem}-{test}.svg")
+    chart = chart or _unless_anothers(Path(f"{file.resolve().stem}-{test}.svg"))
     result.chart().save(chart, format=chart.suffix[1:].lower())
     click.echo(f"The chart is in {chart}.")
+
+
+def _unless_anothers(chart: Path) -> Path:
+    """An earlier run's chart begins as Vega's do. Other programs, and editors, write otherwise."""
+    if chart.is_file() and not re.match(rb'<svg [^>]*class="marks"|\Z', chart.read_bytes()):
+        raise FileExistsError(f"{chart} is not from assess, so it stays. Name a file with --chart.")
+    return chart
 
 
 def _in_options(message: str) -> str:

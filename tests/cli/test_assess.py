@@ -75,3 +75,11 @@ def test_bad_input_gets_a_message_and_no_chart(arguments, message, assess, tmp_p
     assert result.exit_code != 0
     assert message in result.output
     assert [entry.name for entry in tmp_path.iterdir()] == ["run.npz"]
+
+
+def test_the_default_chart_replaces_an_earlier_one_and_nobody_elses(assess, tmp_path):
+    assert [assess("run.npz", "--groups", "0:1").exit_code for _ in range(2)] == [0, 0]
+    (chart := tmp_path / "run-ttest.svg").write_text(mine := '<?xml version="1.0"?><svg/>')
+    result = assess("run.npz", "--groups", "0:1")
+    assert "leakage detected" in result.output and "so it stays" in result.output
+    assert (result.exit_code, chart.read_text()) == (1, mine)
