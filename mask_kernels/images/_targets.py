@@ -145,4 +145,4 @@ DEFAULT_TARGET = "stm32f3"
 
 def target_named(name: str) -> Target:
     """The target of that name, or an error that lists them."""
-    return TARGETS[one_of(name, "target", TARGETS)]
+    return TARGETS[one_of(name, "target", sorted(TARGETS))]
