@@ -18,20 +18,11 @@ from mask_kernels.papers.arx import _images, _widths
 
 RUNS = command.RUNS
 BOARD_EXTRA = ["capstone", "chipwhisperer", "elftools", "intelhex", "platformdirs", "unicorn"]
-# The times can only be retaken on a quiet computer. Since they were, these files have come to look
-# for Ctrl-C more often, and that is all. Any further change fails. Delete this with the next race.
-NEWER_THAN_THE_TIMES = {
-    "the code of _aes_batch.h": "934d603de04ceecf",
-    "the code of _bulk_masks.h": "5d18ed68422a60d6",
-    "the code of _vector_batch.h": "fd35b3ef35585f23",
-}
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_what_made_the_run_has_not_changed(name):
     run = replace(RUNS[name])
-    if name == "wire-shuffling/timings":
-        run.stored["fingerprint"] |= NEWER_THAN_THE_TIMES
     run.check()
     assert run.stored["command"] == run.command
     assert len(run.results()) == len(run.stored["results"])
