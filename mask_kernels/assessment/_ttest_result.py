@@ -177,16 +177,19 @@ class TTestResult(Result):
         n_usual, n_corrected = (
             int(self._beyond(level).sum()) for level in (THRESHOLD, self.corrected_threshold)
         )
+        n_unconfirmed = self._n_unconfirmed
+        # Student's law gives that count, and has just been seen to fail if a peak is unconfirmed.
+        expected = f", where chance alone would give {self._expected_by_chance(THRESHOLD):.2g}"
         findings = [
             f"{self.name.capitalize()}: {self.verdict} with {self.n_traces:,} traces "
             f"({self.group_sizes[0]:,} and {self.group_sizes[1]:,}).",
             f"The largest |t| is {self.max_t:.1f}, at {unit} {self.peak}.",
-            f"Beyond the threshold of {THRESHOLD}: {counted(n_usual, unit)}, where chance alone "
-            f"would give {self._expected_by_chance(THRESHOLD):.2g}.",
+            f"Beyond the threshold of {THRESHOLD}: {counted(n_usual, unit)}"
+            f"{'' if n_unconfirmed else expected}.",
             f"Beyond {self.corrected_threshold:.2f}, the threshold corrected for "
             f"{self._corrected_for}: {n_corrected:,}.",
         ]
-        if n_unconfirmed := self._n_unconfirmed:
+        if n_unconfirmed:
             findings.append(
                 f"Not counted as leaks: {n_unconfirmed:,} of those, since shuffling the traces "
                 "between groups of these sizes could give as much."

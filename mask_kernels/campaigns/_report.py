@@ -70,7 +70,7 @@ class LeakReport(Result):
             component, cause = strongest.name, self._causes(strongest, peak.turn, peak.cycle)
         if peak.address in branches:
             component, cause = _CONTROL_FLOW, "where it goes depends on the data or the masks"
-        return {
+        row = {
             "address": peak.address,
             **self._places.place(peak.address)._asdict(),
             "instruction": instruction.text,
@@ -80,8 +80,10 @@ class LeakReport(Result):
             "cycle": peak.cycle,
             "n_executions": peak.n_executions,
             "n_leaking": peak.n_leaking,
-            **dict(zip(self._model.names, strengths, strict=True)),
         }
+        # A component may well be called "address".
+        columns = (f"{name}_t" if name in row else name for name in self._model.names)
+        return row | dict(zip(columns, strengths, strict=True))
 
     def _last(self, turn: int, matches: Callable[[Instruction], bool]) -> str:
         earlier = reversed(self._executed[max(0, turn - _MOST_LOOKED_BACK) : turn])

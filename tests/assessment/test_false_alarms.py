@@ -45,7 +45,7 @@ def test_a_peak_that_a_small_group_explains_is_explained(rng):
     groups = np.repeat([0, 1], (50, 1000))
     result = mk.ttest(rng.standard_exponential((1050, 5000)), groups, order=2)
     assert result.max_t > result.corrected_threshold and result.verdict == "no leakage detected"
-    assert "Not counted as leaks" in result.summary
+    assert "Not counted as leaks" in result.summary and "chance alone" not in result.summary
     assert "could be chance" in str(result.chart().to_dict()["title"])
 
 

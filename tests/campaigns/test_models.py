@@ -45,6 +45,13 @@ def test_a_fifth_component_needs_only_its_description(assembled, tmp_path):
     assert np.array_equal(mk.open_campaign(tmp_path / "run.npz").ttest().t, fast.ttest().t)
 
 
+def test_a_component_may_have_the_name_of_a_reports_column(boolean):
+    model = LeakageModel((COMPONENTS[3]._replace(name="address"),), (1,))
+    report = mk.campaign(boolean, 500, window="gadget", masks="off", leakage=model).report()
+    assert report.leaks["address"].min() >= 0x0800_0000 and "address_t" in report.leaks
+    assert "<strong>address</strong>" in report._repr_html_()
+
+
 def test_weights_scale_each_component(boolean, each_vector_path):
     weights, options = {"value": 0.3, "bus": 2}, {"window": "gadget", "seed": 0}
     parts = {name: mk.campaign(boolean, 4, leakage=name, noise=0, **options) for name in weights}
