@@ -35,14 +35,21 @@ def test_the_sums_of_several_inputs_are_those_of_their_traces(assembled):
     assert "cycles leak" in run.explorer()._compute("all four", "× 1", "500")["verdict"][0]
 
 
-def test_the_threshold_is_corrected_and_no_input_shares_noise_or_masks(assembled):
+def test_the_threshold_is_corrected_for_the_inputs(assembled):
     image = assembled("nop")
     several, one = (mk.campaign(image, 20_000, fixed=f, seed=0).ttest() for f in (None, bytes(4)))
     assert several.verdict == one.verdict == "no leakage detected"
     assert several.corrected_threshold > one.corrected_threshold + 0.3
-    samples = mk.campaign(image, 500, seed=0).traces(6000).samples
-    for table in (samples, mk.campaign(image, 500, seed=0, leakage=[]).traces(6000).samples):
-        assert len(np.unique(table, axis=0)) == 6000
+
+
+@pytest.mark.parametrize("alone", [{"leakage": []}, {"leakage": "value", "noise": 0}])
+def test_no_two_traces_have_the_same_noise_or_the_same_masks(assembled, alone):
+    # Each bit of the mask in a cycle of its own, so that a trace spells it.
+    spelt = "; ".join(f"ubfx r3, r2, #{bit}, #1" for bit in range(32))
+    run = mk.campaign(assembled("ldr r2, [r1, #4]", spelt), 500, seed=0, **alone)
+    table = run.report().to_frame()
+    samples = run.traces(6000).samples[:, table["cycle"][table["line"] == 3]]
+    assert len(np.unique(samples, axis=0)) == 6000
 
 
 def test_a_campaign_too_short_for_every_input_clears_nothing(assembled):
