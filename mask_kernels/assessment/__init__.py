@@ -8,7 +8,10 @@ from ._aes import BITS as BITS, BYTES as BYTES, SBOX as SBOX, WEIGHTS as WEIGHTS
 from ._bivariate import BivariateAccumulator, bivariate_ttest
 from ._cpa import CPAAccumulator, cpa
 from ._cpa_result import CPAResult as CPAResult
-from ._diagnostics import NOTHING_VARIES as NOTHING_VARIES
+from ._diagnostics import (
+    BEGUN_WITH_ONE_INPUT as BEGUN_WITH_ONE_INPUT,
+    NOTHING_VARIES as NOTHING_VARIES,
+)
 from ._snr import SNRAccumulator, SNRResult as SNRResult, snr
 from ._streaming import Pairs as Pairs
 from ._templates import (

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._runtime import progress
 from ._clipping import ClippingWatch, clipping
 from ._confirmation import confirmation
-from ._diagnostics import NOTHING_VARIES, Interleaving, cut_short
+from ._diagnostics import NOTHING_VARIES, Interleaving, blind_spots_on_record
 from ._groups import GroupAccumulator, rows_of_groups
 from ._streaming import MEMORY_MB, Pairs, as_traces, tile_size
 from ._ttest_result import TTestResult
@@ -230,6 +230,10 @@ def bivariate_ttest(
             extremes += watch.extremes([*columns[0], *columns[1]])
             anything_varies |= _varies(sums)
     history = [(counts[stop], largest[stop]) for stop in counts]
-    blind_spots = cut_short(traces) + clipping(extremes) + [NOTHING_VARIES] * (not anything_varies)
+    blind_spots = (
+        blind_spots_on_record(traces)
+        + clipping(extremes)
+        + [NOTHING_VARIES] * (not anything_varies)
+    )
     warnings = Interleaving.of(numbers == RANDOM).warnings(counts[len(traces)])
     return TTestResult(scores, 2, history, warnings, blind_spots, pairs)._warn()

@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 
 from ..traces import Traces
 
+BEGUN_WITH_ONE_INPUT = (
+    "This run was begun with one fixed input, and a leak can hide from any one. Give a new path to "
+    "try several, or give that input as fixed= to ask about it alone."
+)
 NOTHING_VARIES = (
     "Every trace is the same, so there is nothing to test. Check the probe, the gain and the "
     "trigger, and that the right array of the file was taken as the samples."
@@ -47,7 +51,13 @@ class Interleaving:
         ]
 
 
-def cut_short(traces: Traces) -> list[str]:
+def blind_spots_on_record(traces: Traces) -> list[str]:
+    """What the traces' provenance shows that no test on them could see."""
+    noted = traces.provenance.get("blind_spots")
+    return [*map(str, noted if isinstance(noted, list) else ()), *_cut_short(traces)]
+
+
+def _cut_short(traces: Traces) -> list[str]:
     """Whether a capture ended before its window did. A selection of samples speaks for itself."""
     try:
         scope, window = traces.provenance["scope"], traces.provenance["window_cycles"]

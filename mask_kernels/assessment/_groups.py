@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ._base import Accumulator
 from ._clipping import ClippingWatch, clipping
-from ._diagnostics import Interleaving, cut_short
+from ._diagnostics import Interleaving, blind_spots_on_record
 from ._streaming import as_traces
 from .welch import RANDOM, Counts, input_numbers
 
@@ -43,7 +43,7 @@ class GroupAccumulator(Accumulator, Generic[Sums]):
         """Add a trace set, or a table of samples with a 0 or 1 for each row."""
         traces = as_traces(traces, groups=groups)
         self._update(traces, input_numbers(traces, groups is not None))
-        self._note(cut_short(traces))
+        self._note(blind_spots_on_record(traces))
         return self
 
     @property

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._checks import whole_number
 from .._runtime import progress, thread_count
 from ._clipping import ClippingWatch, clipping
-from ._diagnostics import NOTHING_VARIES, Interleaving, cut_short
+from ._diagnostics import NOTHING_VARIES, Interleaving, blind_spots_on_record
 from ._groups import GroupAccumulator, rows_of_groups
 from ._streaming import MEMORY_MB, Budget, as_traces, batches, working_size
 from ._ttest_result import TTestResult
@@ -178,6 +178,10 @@ def ttest(
             extremes += watch.extremes(tile)
             anything_varies |= varies(sums)
     history = [(counts[stop], largest[stop]) for stop in counts]
-    blind_spots = cut_short(traces) + clipping(extremes) + [NOTHING_VARIES] * (not anything_varies)
+    blind_spots = (
+        blind_spots_on_record(traces)
+        + clipping(extremes)
+        + [NOTHING_VARIES] * (not anything_varies)
+    )
     warnings = Interleaving.of(numbers == RANDOM).warnings(counts[len(traces)])
     return TTestResult(scores, order, history, warnings, blind_spots)._warn()

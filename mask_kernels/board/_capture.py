@@ -19,6 +19,7 @@ from tqdm import tqdm
 
 from .._emulation import profile
 from .._runtime import progress
+from ..assessment import BEGUN_WITH_ONE_INPUT
 from ..traces import Traces, TraceWriter, as_json, open_traces
 from ._code import find_code
 from ._keeping import Keeper
@@ -69,6 +70,7 @@ class Capture:
         turn_is_over: Callable[[], bool],
     ) -> None:
         self._turn_is_over = turn_is_over
+        self._blind_spots: list[str] = []
         self._scope, self._line, self._request = scope, line, request
         self._hex_hash = None if request.image else hex_hash
         self._is_measured = board["evidence"] == "measured"
@@ -115,6 +117,8 @@ class Capture:
 
             # A new store is made only after the pilots, so a board that fails leaves none behind.
             store = opened() if path.exists() else None
+            if store is not None and store.provenance.get("blind_spots", []) != self._blind_spots:
+                store.record(blind_spots=self._blind_spots)
             if store is None or len(store) < n_traces:
                 session, findings = self._start({} if store is None else store.provenance)
                 self._fill(opened() if store is None else store, session, findings)
@@ -126,9 +130,11 @@ class Capture:
         usual = self._request.usual_fixed
         if len(usual) > 1 and any(path.glob("*")):
             with TraceWriter(path) as store:
-                stored = store.provenance.get("fixed")
+                stored, was_blind = map(store.provenance.get, ("fixed", "blind_spots"))
             for inputs in (usual[:count] for count in range(1, len(usual) + 1)):
                 if _recorded(inputs) == stored:
+                    if len(inputs) == 1 and (was_blind or self._request.fixed[1:]):
+                        self._blind_spots = [BEGUN_WITH_ONE_INPUT]
                     self._request = replace(self._request, fixed=inputs)
                     self._identity["fixed"] = stored
 

@@ -5,7 +5,6 @@ import inspect
 import os
 import reprlib
 import secrets
-import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -68,7 +67,7 @@ def campaign(
     """
     _import_emulator()
     from .._emulation import LeakageModel
-    from ..assessment import MAX_ORDER
+    from ..assessment import BEGUN_WITH_ONE_INPUT, MAX_ORDER
     from ._checkpoint import load, sole_writer
     from ._conduct import conduct
     from ._plan import Experiment
@@ -90,20 +89,21 @@ def campaign(
         earlier = load(file) if file and file.exists() else None
         if seed is None:
             seed = earlier.described["seed"] if earlier else secrets.randbits(53)
-        if (
-            earlier
-            and fixed is None
-            and earlier.described["fixed"] == inputs[0].hex()
-            and inputs[1:]
-        ):
-            inputs = inputs[:1]
-            warnings.warn(
-                f"{file} was begun with one fixed input, and carries on with it. A leak can hide "
-                "from any one input: give a new path to try several.",
-                stacklevel=2,
-            )
+        began_with_one = earlier is not None and earlier.described["fixed"] == inputs[0].hex()
+        blind_spots = []
+        if began_with_one and fixed is None and inputs[1:]:
+            inputs, blind_spots = inputs[:1], [BEGUN_WITH_ONE_INPUT]
         experiment = Experiment.of(image, window, masks, key, inputs, model, max_order, seed)
-        return conduct(experiment, n_traces, file, earlier, thread_count(n_threads), client, replay)
+        return conduct(
+            experiment,
+            n_traces,
+            file,
+            earlier,
+            blind_spots,
+            thread_count(n_threads),
+            client,
+            replay,
+        )
 
 
 def open_campaign(path: str | os.PathLike[str]) -> "Campaign":

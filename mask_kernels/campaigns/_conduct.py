@@ -28,13 +28,15 @@ def conduct(
     n_traces: int,
     path: Path | None,
     earlier: Checkpoint | None,
+    known_blind_spots: list[str],
     n_threads: int,
     client: Any,
     replays: bool,
 ) -> Campaign:
     """The work of `campaign`, once its arguments are checked and `path` is ours to write."""
     pilots = run_pilots(experiment, replays)
-    plan, blind_spots = pilots.plan, check_outputs(experiment, pilots.inputs, pilots.runs)
+    plan = pilots.plan
+    blind_spots = known_blind_spots + check_outputs(experiment, pilots.inputs, pilots.runs)
     state = State(no_sums(plan))
     resumable = state.sums
     if path and earlier:

@@ -199,7 +199,7 @@ class Campaign(Result):
             metadata["fixed_number"] = numbers[order]
         if key := experiment.setting.key:
             metadata["keys"] = np.tile(np.frombuffer(key, np.uint8), (n_traces, 1))
-        provenance = self.provenance | {"n_traces": n_traces}
+        provenance = self.provenance | {"n_traces": n_traces, "blind_spots": self._blind_spots}
         return Traces(samples[order], provenance=provenance, **metadata)
 
     def to_frame(self) -> "pd.DataFrame":

@@ -30,6 +30,15 @@ def test_a_leak_that_hides_from_zero_is_found(board):
         assert len(chosen) == pytest.approx(50 if number else 250, rel=0.4)
 
 
+@pytest.mark.filterwarnings("ignore:This run was begun")
+def test_a_long_store_that_began_with_one_input_does_not_clear_the_code(board):
+    board.capture(20, path="run.zarr", **PLAN)
+    for n_traces in (250, 100):
+        assert mk.ttest(board.capture(n_traces, path="run.zarr", **PLAN)).verdict == "inconclusive"
+    asked = board.capture(250, path="run.zarr", fixed=bytes(4), **PLAN)
+    assert mk.ttest(asked).verdict == "no leakage detected"
+
+
 @pytest.mark.parametrize(("first", "n_inputs"), [(20, 1), (200, 2)])
 def test_a_store_keeps_the_inputs_that_it_began_with(board, first, n_inputs):
     board.capture(first, path="run.zarr", **PLAN)

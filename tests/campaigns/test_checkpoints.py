@@ -44,6 +44,17 @@ def test_the_first_releases_checkpoints_carry_on(boolean, released, tmp_path):
     assert peaks(resumed) == peaks(mk.campaign(gadget, 3000, fixed=bytes(8), **shape))
 
 
+@pytest.mark.filterwarnings("ignore:This run was begun")
+def test_a_run_begun_with_one_input_is_cleared_only_for_that_input(assembled, tmp_path):
+    image, path = assembled("nop"), tmp_path / "run.npz"
+    mk.campaign(image, 500, fixed=bytes(4), seed=0, path=path)
+    run = mk.campaign(image, 1000, path=path)
+    for test in (run.ttest(), mk.open_campaign(path).ttest(), mk.ttest(run.traces(1000))):
+        assert test.verdict == "inconclusive"
+    asked = mk.campaign(image, 1500, fixed=bytes(4), path=path)
+    assert asked.ttest().verdict == "no leakage detected"
+
+
 def test_a_checkpoint_holds_every_trace_and_its_image(assembled, tmp_path, monkeypatch):
     path, image = tmp_path / "run.npz", assembled("ldr r2, [r1]", "ldr r3, [r1, #4]")
     made = mk.campaign(image, 3333, path=path)
